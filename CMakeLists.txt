@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+
+# Code that only moves IR about gains nothing above -O1, and compiles sooner.
+# Libraries that do arithmetic ask for more with HOT.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG" CACHE STRING "")
+
+project(litefit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LITEFIT_BUILD_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(GNUInstallDirs)
+include(StaticMLIR)
+include(BuildSpeed)
+include(AddLitefit)
+
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(LITEFIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

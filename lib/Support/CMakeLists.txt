@@ -1,0 +1,5 @@
+add_litefit_library(Support
+  Files.cpp
+  Parallel.cpp
+  Progress.cpp
+  NO_PCH)

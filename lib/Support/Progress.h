@@ -1,0 +1,37 @@
+//===- Progress.h - A progress bar on a terminal --------------------------===//
+
+#ifndef LITEFIT_SUPPORT_PROGRESS_H
+#define LITEFIT_SUPPORT_PROGRESS_H
+
+#include "llvm/ADT/StringRef.h"
+
+#include <mutex>
+#include <string>
+
+namespace litefit {
+
+/// Draws a bar on standard error while it lives, if that is a terminal and no
+/// other bar is showing.
+class Progress {
+public:
+  Progress(llvm::StringRef label, size_t total);
+  ~Progress();
+
+  /// May be called from any thread.
+  void advance(size_t steps = 1);
+
+  /// Wipes the bar, so that a message can take its line.
+  static void clearLine();
+
+private:
+  std::string label;
+  size_t total;
+  size_t done = 0;
+  size_t drawnPercent = 0;
+  bool visible;
+  std::mutex mutex;
+};
+
+} // namespace litefit
+
+#endif // LITEFIT_SUPPORT_PROGRESS_H

@@ -1,0 +1,1 @@
+litefit_add_subdirectories()
