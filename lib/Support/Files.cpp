@@ -38,7 +38,9 @@ static Error writeAndFlush(StringRef path, raw_fd_ostream &stream,
 Error litefit::writeFile(StringRef path,
                          function_ref<Error(raw_ostream &)> write) {
   // Renaming would replace a device or a pipe instead of feeding it.
-  if (path == "-" || sys::fs::is_other(path)) {
+  sys::fs::file_status status;
+  if (path == "-" ||
+      (!sys::fs::status(path, status) && sys::fs::is_other(status))) {
     std::error_code code;
     raw_fd_ostream stream(path, code);
     return code ? cannotWrite(path, errorCodeToError(code))
