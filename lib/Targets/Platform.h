@@ -1,0 +1,45 @@
+//===- Platform.h - A processor and the accelerators beside it ------------===//
+
+#ifndef LITEFIT_TARGETS_PLATFORM_H
+#define LITEFIT_TARGETS_PLATFORM_H
+
+#include "Targets/Target.h"
+
+namespace litefit {
+
+/// The devices that one model may run on.
+class Platform {
+public:
+  /// Loads what `--target` or `device-specs=` lists. The CPU is the processor
+  /// among them, else the first accelerator's host: LiteRT's kernels beside
+  /// XNNPACK, a Cortex-M beside an Ethos-U. With no names it is `cpu` alone.
+  static llvm::Expected<Platform> load(llvm::ArrayRef<std::string> names);
+
+  /// The accelerators in the order given, then the CPU.
+  llvm::ArrayRef<Target> getDevices() const { return devices; }
+  llvm::ArrayRef<Target> getAccelerators() const {
+    return getDevices().drop_back();
+  }
+  const Target &getCpu() const { return devices.back(); }
+
+  /// Finds a device by its name or its device name; null if there is none.
+  const Target *lookup(llvm::StringRef name) const;
+
+  /// Whether the user named the processor, so that an op which neither it nor
+  /// an accelerator runs is an error. A host that is merely assumed may have
+  /// more kernels than its target lists.
+  bool isCpuNamed() const { return cpuNamed; }
+
+  /// Whether any of the devices is so.
+  bool isIntegerOnly() const;
+  bool isMicrocontroller() const;
+  bool hasEstimatedCosts() const;
+
+private:
+  llvm::SmallVector<Target> devices;
+  bool cpuNamed = false;
+};
+
+} // namespace litefit
+
+#endif // LITEFIT_TARGETS_PLATFORM_H

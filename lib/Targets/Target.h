@@ -1,0 +1,120 @@
+//===- Target.h - What a device runs, and at what cost --------------------===//
+
+#ifndef LITEFIT_TARGETS_TARGET_H
+#define LITEFIT_TARGETS_TARGET_H
+
+#include "mlir/IR/Operation.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace litefit {
+
+struct TargetDescription;
+
+/// The rewrites that a target may allow. Its file spells them in lower case
+/// with hyphens: `pack-to-concat`.
+enum class Rewrite {
+  PackToConcat,
+  SquaredDifferenceToMul,
+  SubToAdd,
+  SplitToSlices,
+  AddConvBias,
+  PadSliceRank,
+  PadConcatRank,
+  FullyConnectedToConv,
+  MeanToAveragePool,
+  MeanThenRequantize,
+  SplitMean,
+  SplitPool,
+  ReduceRank,
+  DecomposePrelu,
+  DecomposeHardSwish,
+};
+
+llvm::StringRef stringifyRewrite(Rewrite rewrite);
+std::optional<Rewrite> symbolizeRewrite(llvm::StringRef name);
+
+/// Which of the runs of ops that a device could take it does take, in each
+/// subgraph.
+struct PartitionRule {
+  /// Only this many are taken, those with the most ops; 0 means all.
+  unsigned maxPartitions = 0;
+  /// A run of fewer ops is left to the CPU.
+  unsigned minOps = 1;
+  /// Whatever follows an op that the device refuses is left to the CPU too,
+  /// unless that op only converts an input of the model.
+  bool stopsAtFirstRefusal = false;
+};
+
+/// A device, as its target file describes it. Cheap to copy, and safe to query
+/// from any thread. Times are in microseconds.
+class Target {
+public:
+  /// Loads a built-in target, whose name may be in any case and have `_` for
+  /// `-`, or a target file.
+  static llvm::Expected<Target> load(llvm::StringRef nameOrPath);
+  /// Reads the text of a target file; errors name `origin`.
+  static llvm::Expected<Target> parse(llvm::StringRef text,
+                                      llvm::StringRef origin);
+  static llvm::SmallVector<llvm::StringRef> getBuiltinNames();
+
+  /// As in `--target`: `ethos-u55`.
+  llvm::StringRef getName() const;
+  /// As in `tac.device`: `ETHOS_U55`, or `CPU` for any processor.
+  llvm::StringRef getDeviceName() const;
+
+  /// Whether this is a processor with its kernels, which runs what no
+  /// accelerator takes and has nothing to fall back on itself.
+  bool isProcessor() const;
+  /// The target that describes the processor beside this accelerator.
+  llvm::StringRef getHostName() const;
+  bool isIntegerOnly() const;
+  bool isMicrocontroller() const;
+  /// Whether the costs were never measured. Say so wherever they are shown.
+  bool hasEstimatedCosts() const;
+  /// Where the costs came from, in a sentence.
+  llvm::StringRef getCostSource() const;
+
+  const PartitionRule &getPartitionRule() const;
+  llvm::ArrayRef<Rewrite> getRewrites() const;
+  bool allows(Rewrite rewrite) const {
+    return llvm::is_contained(getRewrites(), rewrite);
+  }
+
+  /// The limit that keeps `op` off the device as it is, such as "stride_h is
+  /// 4; the limit is 1 to 3". Constants and terminators break none. Only the
+  /// op, its types and the constants that it reads are looked at, so it need
+  /// not be in a block.
+  std::optional<std::string> findBrokenLimit(mlir::Operation *op) const;
+  bool supports(mlir::Operation *op) const { return !findBrokenLimit(op); }
+
+  /// The time of one run of `op`, without the regions or functions it calls.
+  /// Constants cost nothing, nor does a conversion of one that the device does
+  /// once, when it loads the model.
+  double getOpCost(mlir::Operation *op) const;
+
+  /// Whether the device itself can quantize, dequantize or requantize a tensor
+  /// of type `from` to `to`, and how long that takes.
+  bool supportsConversion(mlir::Type from, mlir::Type to) const;
+  double getConversionCost(mlir::Type from, mlir::Type to) const;
+
+  /// The time to move a tensor between the CPU and the device, either way.
+  double getTransferCost(mlir::Type tensor) const;
+  /// The time to start and finish one partition, transfers aside.
+  double getPartitionCost() const;
+
+  bool operator==(const Target &) const = default;
+
+private:
+  explicit Target(std::shared_ptr<const TargetDescription> description)
+      : description(std::move(description)) {}
+
+  std::shared_ptr<const TargetDescription> description;
+};
+
+} // namespace litefit
+
+#endif // LITEFIT_TARGETS_TARGET_H
