@@ -1,0 +1,212 @@
+//===- OneDnn.cpp - The primitives that come from oneDNN ------------------===//
+//
+// The only file that calls oneDNN.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Interpreter/Numerics/OneDnn.h"
+
+#include "Interpreter/Numerics/Matmul.h"
+#include "Support/Error.h"
+
+#include <dnnl.hpp>
+
+#ifdef __SSE2__
+#include <pmmintrin.h>
+#endif
+
+// From libgomp, which oneDNN runs on; its header belongs to GCC.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" void omp_set_num_threads(int count);
+
+using namespace litefit;
+using dnnl::memory;
+using Layout = memory::format_tag;
+
+namespace {
+
+/// Holds oneDNN to the calling thread, and flushes denormals as XNNPACK does:
+/// the weights of dead channels make them, and each costs a hundred cycles.
+class ComputeScope {
+public:
+  ComputeScope() { omp_set_num_threads(1); }
+
+#ifdef __SSE2__
+private:
+  struct FlushDenormals {
+    FlushDenormals() {
+      _mm_setcsr(saved | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    }
+    ~FlushDenormals() { _mm_setcsr(saved); }
+    unsigned saved = _mm_getcsr();
+  } flush;
+#endif
+};
+
+/// A primitive from one NHWC image to another.
+class Primitive final : public WindowOperation {
+public:
+  using Arguments = std::unordered_map<int, memory>;
+
+  Primitive(const dnnl::primitive_desc &descriptor, Arguments constants)
+      : primitive(descriptor), source(descriptor.src_desc()),
+        destination(descriptor.dst_desc()),
+        scratchpad(descriptor.scratchpad_desc()),
+        constants(std::move(constants)) {}
+
+  size_t getScratchBytes() const override { return scratchpad.get_size(); }
+  void run(const float *input, float *output, void *scratch) const override;
+
+private:
+  dnnl::primitive primitive;
+  memory::desc source, destination, scratchpad;
+  Arguments constants;
+};
+
+} // namespace
+
+static const dnnl::engine &getEngine() {
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  return engine;
+}
+
+static dnnl::stream &getStream() {
+  static thread_local dnnl::stream stream(getEngine());
+  return stream;
+}
+
+static memory::desc describe(const memory::dims &dims, Layout layout) {
+  return {dims, memory::data_type::f32, layout};
+}
+
+static memory wrap(const memory::desc &descriptor, const void *data) {
+  return {descriptor, getEngine(), const_cast<void *>(data)};
+}
+
+static memory copyInto(const memory::desc &layout, memory source) {
+  memory copy(layout, getEngine());
+  dnnl::reorder(source, copy).execute(getStream(), source, copy);
+  return copy;
+}
+
+void Primitive::run(const float *input, float *output, void *scratch) const {
+  ComputeScope scope;
+  Arguments arguments = constants;
+  arguments[DNNL_ARG_SRC] = wrap(source, input);
+  arguments[DNNL_ARG_DST] = wrap(destination, output);
+  if (getScratchBytes())
+    arguments[DNNL_ARG_SCRATCHPAD] = wrap(scratchpad, scratch);
+  primitive.execute(getStream(), arguments);
+}
+
+namespace {
+
+/// A `WindowShape` in oneDNN's terms.
+struct Geometry {
+  explicit Geometry(const WindowShape &shape) {
+    const WindowAxis &h = shape.height, &w = shape.width;
+    source = describe({shape.batch, shape.inputChannels, h.input, w.input},
+                      Layout::nhwc);
+    destination = describe(
+        {shape.batch, shape.outputChannels, h.output, w.output}, Layout::nhwc);
+    size = {h.size, w.size};
+    strides = {h.stride, w.stride};
+    gaps = {h.dilation - 1, w.dilation - 1};
+    before = {h.padding, w.padding};
+    after = {h.getEndPadding(), w.getEndPadding()};
+  }
+
+  memory::desc source, destination;
+  memory::dims size, strides, gaps, before, after;
+};
+
+} // namespace
+
+static dnnl::primitive_attr makeAttributes(Interval bounds = {}) {
+  dnnl::primitive_attr attributes;
+  // With scratch from the caller, threads can share a primitive.
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  if (bounds != Interval()) {
+    dnnl::post_ops clip;
+    clip.append_eltwise(1, dnnl::algorithm::eltwise_clip, bounds.min,
+                        bounds.max);
+    attributes.set_post_ops(clip);
+  }
+  return attributes;
+}
+
+static memory::desc describeWeights(const WindowShape &shape, int64_t groups,
+                                    bool anyLayout) {
+  memory::dims dims = {shape.outputChannels / groups,
+                       shape.inputChannels / groups, shape.height.size,
+                       shape.width.size};
+  if (groups == 1)
+    return describe(dims, anyLayout ? Layout::any : Layout::ohwi);
+  dims.insert(dims.begin(), groups);
+  return describe(dims, anyLayout ? Layout::any : Layout::gohwi);
+}
+
+std::unique_ptr<WindowOperation>
+litefit::planOneDnnConvolution(const WindowShape &shape,
+                               const Filter &filter) try {
+  ComputeScope scope;
+  Geometry geometry(shape);
+  memory::desc bias;
+  if (filter.bias)
+    bias = describe({shape.outputChannels}, Layout::x);
+  dnnl::convolution_forward::primitive_desc descriptor(
+      {dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+       geometry.source,
+       describeWeights(shape, filter.groups, /*anyLayout=*/true), bias,
+       geometry.destination, geometry.strides, geometry.gaps, geometry.before,
+       geometry.after},
+      makeAttributes(filter.bounds), getEngine());
+  if (llvm::StringRef(descriptor.impl_info_str()).contains("ref"))
+    return nullptr;
+
+  Primitive::Arguments constants;
+  constants[DNNL_ARG_WEIGHTS] =
+      copyInto(descriptor.weights_desc(),
+               wrap(describeWeights(shape, filter.groups, /*anyLayout=*/false),
+                    filter.weights));
+  if (filter.bias) {
+    memory &copy = constants[DNNL_ARG_BIAS] = memory(bias, getEngine());
+    std::copy_n(filter.bias, shape.outputChannels,
+                static_cast<float *>(copy.get_data_handle()));
+  }
+  return std::make_unique<Primitive>(descriptor, std::move(constants));
+} catch (const dnnl::error &) {
+  return nullptr;
+}
+
+llvm::Expected<std::unique_ptr<WindowOperation>>
+litefit::planPooling(const WindowShape &shape, Pooling pooling) try {
+  ComputeScope scope;
+  Geometry geometry(shape);
+  dnnl::pooling_forward::primitive_desc descriptor(
+      {dnnl::prop_kind::forward_inference,
+       pooling == Pooling::Maximum
+           ? dnnl::algorithm::pooling_max
+           : dnnl::algorithm::pooling_avg_exclude_padding,
+       geometry.source, geometry.destination, geometry.strides, geometry.size,
+       geometry.before, geometry.after},
+      makeAttributes(), getEngine());
+  return std::make_unique<Primitive>(descriptor, Primitive::Arguments());
+} catch (const dnnl::error &error) {
+  return makeError("oneDNN {0}", error.what());
+}
+
+void litefit::multiply(const Matmul &product, const float *a, const float *b,
+                       float *c) {
+  auto [m, n, k, transposeA, transposeB, accumulate] = product;
+  if (m == 0 || n == 0 || k == 0) {
+    if (!accumulate)
+      std::fill_n(c, m * n, 0.0f);
+    return;
+  }
+  ComputeScope scope;
+  if (dnnl::sgemm(transposeA ? 'T' : 'N', transposeB ? 'T' : 'N', m, n, k, 1, a,
+                  transposeA ? m : k, b, transposeB ? k : n, accumulate, c,
+                  n) != dnnl::status::success)
+    llvm::report_bad_alloc_error("no memory for a matrix product");
+}

@@ -1,0 +1,5 @@
+add_litefit_unittest(Numerics
+  VectorTest.cpp
+  WindowTest.cpp
+  NO_PCH
+  LINK LitefitNumerics)
