@@ -1,0 +1,5 @@
+add_litefit_library(PlaceSearch
+  Picker.cpp
+  Problem.cpp
+  Schedule.cpp
+  NO_PCH)

@@ -1,0 +1,5 @@
+add_litefit_unittest(Place
+  PickerTest.cpp
+  ScheduleTest.cpp
+  NO_PCH
+  LINK LitefitPlaceSearch)
