@@ -1,0 +1,38 @@
+//===- Observers.h - The values that calibration watches ------------------===//
+
+#ifndef LITEFIT_CALIBRATE_OBSERVERS_H
+#define LITEFIT_CALIBRATE_OBSERVERS_H
+
+#include "Calibrate/Statistics.h"
+#include "Interpreter/Interpreter.h"
+
+namespace litefit {
+
+struct Observation {
+  Probe probe;
+  /// Unique, and made of the value's place alone: "main/arg0", "main/op7:0".
+  std::string id;
+};
+
+/// Each f32 value that is no constant, and the intermediates of fused LSTMs.
+/// Observers already in the IR change nothing here.
+std::vector<Observation> listObservations(ModuleOp module);
+
+/// Takes every `tfl.custom_aggregator` out of `module`.
+void eraseObservers(ModuleOp module);
+
+Fingerprint takeFingerprint(ModuleOp module);
+
+/// For the input of a softmax, the lowest maximum of any row that is not masked
+/// as a whole. Elements far below it have no effect.
+inline constexpr StringLiteral lowestPeakAttrName = "tfl.lowest_peak";
+
+/// A number this low, and lower, stands for minus infinity in a mask.
+inline constexpr float maskSentinel = -1000;
+
+/// Whether `op` is a softmax, whose rows don't depend on their low elements.
+bool isSoftmax(Operation *op);
+
+} // namespace litefit
+
+#endif // LITEFIT_CALIBRATE_OBSERVERS_H

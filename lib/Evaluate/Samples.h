@@ -1,0 +1,100 @@
+//===- Samples.h - A selection of the user's samples ----------------------===//
+
+#ifndef LITEFIT_EVALUATE_SAMPLES_H
+#define LITEFIT_EVALUATE_SAMPLES_H
+
+#include "Data/Dataset.h"
+#include "Interpreter/Tensor.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace litefit {
+
+/// What becomes of a model's state between two samples.
+enum class StateMode {
+  /// Resource variables carry over; the state of a fused LSTM is reset.
+  Auto,
+  Reset,
+  Carry
+};
+
+struct SampleOptions {
+  data::DataOptions data;
+  StateMode state = StateMode::Auto;
+  /// Leaves out samples whose values lie far outside those of the rest.
+  bool dropOutliers = true;
+  /// For the pixels of an input of the main function, from the model's
+  /// metadata; by input number.
+  std::vector<std::optional<data::Normalization>> normalizations;
+};
+
+/// One sample as the interpreter takes it.
+struct SampleInputs {
+  llvm::SmallVector<Tensor, 2> tensors;
+  /// Keeps views among `tensors` alive.
+  data::Sample storage;
+};
+
+/// Usable samples for all entry points of a model, numbered by position. Copies
+/// and subsets are cheap, and any thread may read them.
+class Samples {
+public:
+  /// Reads every sample once. Those with NaN or infinity, and outliers, are
+  /// named in a warning and left out; it is an error if none remains.
+  static mlir::FailureOr<Samples> open(mlir::ModuleOp module,
+                                       const SampleOptions &options);
+
+  size_t size() const { return selection.size(); }
+  bool empty() const { return selection.empty(); }
+
+  /// At most `count` samples of each signature: evenly spread, or the first
+  /// ones of a sequence.
+  Samples take(size_t count) const;
+
+  /// Sets aside one in `every` samples of each signature, or that share from
+  /// the end of a sequence. Returns the rest, and those set aside.
+  std::pair<Samples, Samples> split(size_t every) const;
+
+  /// Whether the samples are consecutive frames, to be run in order.
+  bool isSequence() const;
+  StateMode getStateMode() const;
+  /// Where to report on the samples: the location of their module.
+  mlir::Location getLoc() const;
+
+  /// The entry points of the model that the samples were opened for.
+  llvm::ArrayRef<data::SignatureSpec> getSignatures() const;
+  unsigned getSignature(size_t position) const {
+    return selection[position].signature;
+  }
+
+  llvm::Expected<SampleInputs> read(size_t position) const;
+  std::string getName(size_t position) const;
+  /// Empty without labels.
+  llvm::ArrayRef<int64_t> getLabels(size_t position) const;
+
+  /// Calls `body(position, worker)` for each sample: in parallel, or in order
+  /// as worker 0 for a sequence. The first failure is reported as an error that
+  /// names the sample. An empty `label` shows no progress bar.
+  mlir::LogicalResult
+  forEach(llvm::StringRef label,
+          llvm::function_ref<llvm::Error(size_t, unsigned)> body) const;
+
+private:
+  struct Source;
+  struct Entry {
+    unsigned signature;
+    size_t index;
+  };
+
+  /// Keeps the samples for which `keep(rank, count)` holds, where `rank` counts
+  /// among the `count` samples of the same signature.
+  Samples filter(llvm::function_ref<bool(size_t, size_t)> keep) const;
+  mlir::LogicalResult dropBadSamples(bool dropOutliers);
+
+  std::shared_ptr<Source> source;
+  std::vector<Entry> selection;
+};
+
+} // namespace litefit
+
+#endif // LITEFIT_EVALUATE_SAMPLES_H

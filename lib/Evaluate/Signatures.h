@@ -1,0 +1,30 @@
+//===- Signatures.h - A model's entry points, as samples see them ---------===//
+
+#ifndef LITEFIT_EVALUATE_SIGNATURES_H
+#define LITEFIT_EVALUATE_SIGNATURES_H
+
+#include "Data/Dataset.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace litefit {
+
+/// `normalizations` are those of the first entry point's inputs. Fails on an
+/// input of a type that no sample can have.
+mlir::FailureOr<std::vector<data::SignatureSpec>> describeSignatures(
+    mlir::ModuleOp module,
+    llvm::ArrayRef<std::optional<data::Normalization>> normalizations);
+
+/// The tensor type of the samples that a dataset gives for `input`.
+mlir::Type getSampleType(mlir::MLIRContext *context,
+                         const data::InputSpec &input);
+
+/// Where each of `wanted` is in `names`: by name if all are there, or else by
+/// position. None if there are too few `names`.
+std::optional<llvm::SmallVector<unsigned>>
+matchNames(llvm::ArrayRef<std::string> wanted,
+           llvm::ArrayRef<std::string> names);
+
+} // namespace litefit
+
+#endif // LITEFIT_EVALUATE_SIGNATURES_H
