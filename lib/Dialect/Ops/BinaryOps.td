@@ -1,0 +1,108 @@
+//===- BinaryOps.td - Elementwise ops of several operands -----------------===//
+
+include "Dialect/OpBase.td"
+
+class TFL_BinaryOp<string mnemonic, string options, list<Trait> traits = []>
+    : TFL_BuiltinOp<mnemonic, options, !listconcat([Pure], traits)> {
+  let arguments = (ins AnyTensor:$lhs, AnyTensor:$rhs);
+  let flow = Pointwise;
+}
+
+class TFL_AdditiveOp<string mnemonic, string options, list<Trait> traits = []>
+    : TFL_BinaryOp<mnemonic, options, traits> {
+  let arguments = (ins AnyTensor:$lhs, AnyTensor:$rhs,
+    ActivationOption:$fused_activation_function,
+    DefaultValuedOptionalAttr<BoolAttr, "true">:$pot_scale_int16);
+  let kernels = [Int8, Int16];
+  let homogeneous = 1;
+  // XNNPACK's limit. The built-in kernels abort at 2^19, and 2^14 for int16.
+  let ratio = InputRatioBelow<256>;
+}
+def TFL_AddOp : TFL_AdditiveOp<"add", "AddOptions", [Commutative]> {
+  let versions = [Version<2, IsInt8<0>>, Version<3, IsInt16<0>>,
+                  Version<4, IsInt<0, 64>>];
+}
+def TFL_SubOp : TFL_AdditiveOp<"sub", "SubOptions"> {
+  let versions = [Version<2, IsInt8<0>>, Version<3, BroadcastsAbove4D>,
+                  Version<4, IsInt<0, 64>>, Version<5, IsInt16<0>>];
+}
+
+def MultiplierReachesOne : Condition<[{(op.getScale(-1) > 0 &&
+    op.getScale(0) * op.getScale(1) >= op.getScale(-1))}]>;
+
+let arguments = (ins AnyTensor:$lhs, AnyTensor:$rhs,
+                     ActivationOption:$fused_activation_function) in {
+  def TFL_MulOp : TFL_BinaryOp<"mul", "MulOptions", [Commutative]> {
+    let kernels = [Int8, Int16];
+    let ratio = ProductRatioBelow<256>;
+    let versions = [Version<2, IsInt8<0>>, Version<3, MultiplierReachesOne>,
+                    Version<4, IsInt16<0>>, Version<5, IsInt<0, 64>>];
+  }
+  def TFL_DivOp : TFL_BinaryOp<"div", "DivOptions"> {
+    let versions = [Version<2, BroadcastsAbove4D>];
+  }
+}
+
+let kernels = [Int8, Int16], scales = SameScale, homogeneous = 1,
+    versions = [Version<2, IsInt8<0>>, Version<3, BroadcastsAbove4D>,
+                Version<4, IsInt16<0>>] in {
+  def TFL_MaximumOp
+      : TFL_BinaryOp<"maximum", "MaximumMinimumOptions", [Commutative]>;
+  def TFL_MinimumOp
+      : TFL_BinaryOp<"minimum", "MaximumMinimumOptions", [Commutative]>;
+}
+
+def TFL_PReluOp : TFL_BinaryOp<"prelu", ""> {
+  let arguments = (ins AnyTensor:$input, AnyTensor:$alpha);
+  let weights = Weights<operand=1, axis=-1>;
+  let kernels = [Int8];
+  let homogeneous = 1;
+}
+
+def TFL_SquaredDifferenceOp : TFL_BinaryOp<"squared_difference",
+    "SquaredDifferenceOptions", [Commutative]>, Int8Only;
+def TFL_Atan2Op : TFL_BinaryOp<"atan2", "ATan2Options">;
+def TFL_FloorDivOp : TFL_BinaryOp<"floor_div", "FloorDivOptions"> {
+  let versions = [Version<2, IsFloat<0>>];
+}
+def TFL_FloorModOp : TFL_BinaryOp<"floor_mod", "FloorModOptions">;
+def TFL_PowOp : TFL_BinaryOp<"pow", "PowOptions">;
+def TFL_LogicalAndOp : TFL_BinaryOp<"logical_and", "LogicalAndOptions">;
+def TFL_LogicalOrOp : TFL_BinaryOp<"logical_or", "LogicalOrOptions">;
+
+class TFL_ComparisonOp<string mnemonic, string options>
+    : TFL_BinaryOp<mnemonic, options> {
+  // The kernels use each input's scale as a multiplier below one.
+  let ratio = InputScaleBelow<1>;
+}
+def TFL_EqualOp : TFL_ComparisonOp<"equal", "EqualOptions">, Int8Only;
+def TFL_NotEqualOp : TFL_ComparisonOp<"not_equal", "NotEqualOptions">, Int8Only;
+def TFL_LessOp : TFL_ComparisonOp<"less", "LessOptions">, Int8AndInt16;
+def TFL_LessEqualOp
+    : TFL_ComparisonOp<"less_equal", "LessEqualOptions">, Int8Only;
+def TFL_GreaterOp : TFL_ComparisonOp<"greater", "GreaterOptions">, Int8Only;
+def TFL_GreaterEqualOp
+    : TFL_ComparisonOp<"greater_equal", "GreaterEqualOptions">, Int8AndInt16;
+
+def TFL_AddNOp : TFL_BuiltinOp<"add_n", "AddNOptions"> {
+  let arguments = (ins Variadic<AnyTensor>:$inputs);
+  let flow = Pointwise;
+  let homogeneous = 1;
+}
+
+class TFL_SelectingOp<string mnemonic, string options>
+    : TFL_BuiltinOp<mnemonic, options> {
+  let arguments = (ins AnyTensor:$condition, AnyTensor:$on_true,
+                       AnyTensor:$on_false);
+  let kernels = [Int8, Int16];
+  let scales = SameScale;
+  let homogeneous = 1;
+}
+// A condition of rank 1 picks whole rows.
+def TFL_SelectOp : TFL_SelectingOp<"select", "SelectOptions"> {
+  let flow = Moving;
+  let versions = [Version<2, IsInt8<1>>];
+}
+def TFL_SelectV2Op : TFL_SelectingOp<"select_v2", "SelectV2Options"> {
+  let flow = Pointwise;
+}

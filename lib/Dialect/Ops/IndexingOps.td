@@ -1,0 +1,66 @@
+//===- IndexingOps.td - Ops that read, write or make indices --------------===//
+
+include "Dialect/OpBase.td"
+
+class TFL_IndexedOp<string mnemonic, string options, dag inputs>
+    : TFL_BuiltinOp<mnemonic, options> {
+  let arguments = inputs;
+  let flow = Moving;
+  let scales = SameScale;
+  let homogeneous = 1;
+  let kernels = [Int8, Int16];
+}
+
+def TFL_GatherOp : TFL_IndexedOp<"gather", "GatherOptions",
+    (ins AnyTensor:$input, AnyTensor:$indices, IntOption:$axis,
+         IntOption:$batch_dims)> {
+  let versions = [Version<2, IsInt8<0>>, Version<4, IsInt16<0>>,
+                  Version<5, HasOption<"batch_dims">>];
+}
+
+def TFL_GatherNdOp : TFL_IndexedOp<"gather_nd", "GatherNdOptions",
+    (ins AnyTensor:$input, AnyTensor:$indices)> {
+  let versions = [Version<3, IsInt16<0>>];
+}
+
+def TFL_EmbeddingLookupOp : TFL_IndexedOp<"embedding_lookup", "",
+    (ins AnyTensor:$indices, AnyTensor:$table)> {
+  let weights = Weights<operand=1, axis=0, input=-1>;
+  let kernels = [Int8, Dynamic, DynamicInt4, DynamicBlockwise];
+  let versions = [Version<3, IsInt8<1>>, Version<4, IsInt<1, 4>>];
+}
+
+def TFL_ScatterNdOp : TFL_IndexedOp<"scatter_nd", "ScatterNdOptions",
+    (ins AnyTensor:$indices, AnyTensor:$updates, AnyTensor:$shape)> {
+  // The int8 kernel fills with stored zeros and adds stored values, which is
+  // right only for a zero point of 0.
+  let kernels = [];
+}
+
+def TFL_DynamicUpdateSliceOp
+    : TFL_IndexedOp<"dynamic_update_slice", "DynamicUpdateSliceOptions",
+        (ins AnyTensor:$input, AnyTensor:$update, AnyTensor:$begin)> {
+  let kernels = [Int8];
+  let versions = [Version<2, IsInt<2, 64>>];
+}
+
+def TFL_TopKV2Op : TFL_IndexedOp<"topk_v2", "TopKV2Options",
+    (ins AnyTensor:$input, AnyTensor:$k)>, Int8AndInt16 {
+  let results = (outs AnyTensor:$values, AnyTensor:$indices);
+}
+
+def TFL_OneHotOp : TFL_BuiltinOp<"one_hot", "OneHotOptions"> {
+  let arguments = (ins AnyTensor:$indices, AnyTensor:$depth,
+                       AnyTensor:$on_value, AnyTensor:$off_value,
+                       IntOption:$axis);
+}
+
+def TFL_RangeOp : TFL_BuiltinOp<"range", "RangeOptions"> {
+  let arguments = (ins AnyTensor:$start, AnyTensor:$limit, AnyTensor:$delta);
+  let versions = [Version<2, IsInt<0, 64>>];
+}
+
+def TFL_WhereOp : TFL_BuiltinOp<"where", "WhereOptions"> {
+  let arguments = (ins AnyTensor:$condition);
+  let versions = [Version<2, Unless<IsInt<0, 1>>>];
+}

@@ -1,0 +1,133 @@
+//===- ShapeOps.td - Ops that reshape, join, cut and pad ------------------===//
+
+include "Dialect/OpBase.td"
+
+class TFL_MovingOp<string mnemonic, string options, dag inputs>
+    : TFL_BuiltinOp<mnemonic, options> {
+  let arguments = inputs;
+  let flow = Moving;
+  let scales = SameScale;
+  let homogeneous = 1;
+  let kernels = [Int8, Int16];
+}
+
+let flow = Reshaping in {
+  def TFL_ReshapeOp : TFL_MovingOp<"reshape", "ReshapeOptions",
+      (ins AnyTensor:$input, TensorOrNone:$shape, IntsOption:$new_shape)>;
+  def TFL_SqueezeOp : TFL_MovingOp<"squeeze", "SqueezeOptions",
+      (ins AnyTensor:$input, IntsOption:$squeeze_dims)>;
+  def TFL_ExpandDimsOp : TFL_MovingOp<"expand_dims", "ExpandDimsOptions",
+      (ins AnyTensor:$input, AnyTensor:$axis)>;
+}
+
+def TFL_TransposeOp : TFL_MovingOp<"transpose", "TransposeOptions",
+    (ins AnyTensor:$input, AnyTensor:$permutation)> {
+  let versions = [Version<2, IsInt8<0>>, Version<4, RankAbove<0, 4>>,
+                  Version<5, IsInt16<0>>, Version<6, RankAbove<0, 5>>];
+}
+
+def TFL_ConcatenationOp : TFL_MovingOp<"concatenation", "ConcatenationOptions",
+    (ins Variadic<AnyTensor>:$inputs, IntOption:$axis,
+         ActivationOption:$fused_activation_function)>, Int8AndInt16;
+
+def TFL_PackOp : TFL_MovingOp<"pack", "PackOptions",
+    (ins Variadic<AnyTensor>:$inputs, IntOption:$values_count,
+         IntOption:$axis)>, Int8AndInt16;
+
+let results = (outs Variadic<AnyTensor>:$outputs) in {
+  def TFL_UnpackOp : TFL_MovingOp<"unpack", "UnpackOptions",
+      (ins AnyTensor:$input, IntOption:$num, IntOption:$axis)> {
+    let versions = [Version<2, IsInt8<0>>, Version<4, IsInt16<0>>];
+  }
+  def TFL_SplitOp : TFL_MovingOp<"split", "SplitOptions",
+      (ins AnyTensor:$axis, AnyTensor:$input, IntOption:$num_splits)> {
+    let versions = [Version<2, IsInt8<1>>, Version<3, IsInt<1, 32>>,
+                    Version<4, IsInt16<1>>];
+  }
+  def TFL_SplitVOp : TFL_MovingOp<"split_v", "SplitVOptions",
+      (ins AnyTensor:$input, AnyTensor:$sizes, AnyTensor:$axis,
+           IntOption:$num_splits)> {
+    let versions = [Version<2, IsInt8<0>>];
+  }
+}
+
+def TFL_SliceOp : TFL_MovingOp<"slice", "SliceOptions",
+    (ins AnyTensor:$input, AnyTensor:$begin, AnyTensor:$size)> {
+  let versions = [Version<2, IsInt8<0>>, Version<4, IsInt16<0>>,
+                  Version<5, RankAbove<0, 4>>];
+}
+
+def TFL_StridedSliceOp : TFL_MovingOp<"strided_slice", "StridedSliceOptions",
+    (ins AnyTensor:$input, AnyTensor:$begin, AnyTensor:$end, AnyTensor:$strides,
+         IntOption:$begin_mask, IntOption:$end_mask, IntOption:$ellipsis_mask,
+         IntOption:$new_axis_mask, IntOption:$shrink_axis_mask,
+         FlagOption:$offset)> {
+  let versions = [Version<2, IsInt8<0>>, Version<4, RankAbove<0, 4>>,
+                  Version<6, AnyOfThem<[HasOption<"ellipsis_mask">,
+                                        HasOption<"new_axis_mask">]>>,
+                  Version<8, HasOption<"offset">>];
+}
+
+let versions = [Version<2, IsInt8<0>>, Version<3, IsInt16<0>>,
+                Version<4, RankAbove<0, 4>>] in {
+  def TFL_PadOp : TFL_MovingOp<"pad", "PadOptions",
+      (ins AnyTensor:$input, AnyTensor:$paddings)>;
+  def TFL_PadV2Op : TFL_MovingOp<"padv2", "PadV2Options",
+      (ins AnyTensor:$input, AnyTensor:$paddings, TensorOrNone:$value)>;
+}
+
+def TFL_MirrorPadOp : TFL_MovingOp<"mirror_pad", "MirrorPadOptions",
+    (ins AnyTensor:$input, AnyTensor:$paddings,
+         EnumOption<["REFLECT", "SYMMETRIC"]>:$mode)>, Int8AndInt16;
+
+def TFL_DepthToSpaceOp : TFL_MovingOp<"depth_to_space", "DepthToSpaceOptions",
+    (ins AnyTensor:$input, PositiveOption:$block_size)>, Int8Only;
+def TFL_SpaceToDepthOp : TFL_MovingOp<"space_to_depth", "SpaceToDepthOptions",
+    (ins AnyTensor:$input, PositiveOption:$block_size)>, Int8Only;
+
+let versions = [Version<2, IsInt8<0>>,
+                Version<3, Condition<"(op.getRank(0) != 4)">>,
+                Version<4, IsInt16<0>>] in {
+  def TFL_SpaceToBatchNdOp
+      : TFL_MovingOp<"space_to_batch_nd", "SpaceToBatchNDOptions",
+          (ins AnyTensor:$input, AnyTensor:$block_shape, AnyTensor:$paddings)>;
+  def TFL_BatchToSpaceNdOp
+      : TFL_MovingOp<"batch_to_space_nd", "BatchToSpaceNDOptions",
+          (ins AnyTensor:$input, AnyTensor:$block_shape, AnyTensor:$crops)>;
+}
+
+def TFL_TileOp : TFL_MovingOp<"tile", "TileOptions",
+    (ins AnyTensor:$input, AnyTensor:$multiples)> {
+  let kernels = [Int8];
+  let versions = [Version<3, IsInt8<0>>];
+}
+
+def TFL_BroadcastToOp : TFL_MovingOp<"broadcast_to", "BroadcastToOptions",
+    (ins AnyTensor:$input, AnyTensor:$shape)> {
+  // No runtime registers version 1.
+  let versions = [Version<2, Always>,
+                  Version<3, AnyOfThem<[IsInt8<0>, IsInt16<0>]>>];
+}
+
+def TFL_ReverseV2Op : TFL_MovingOp<"reverse_v2", "ReverseV2Options",
+    (ins AnyTensor:$input, AnyTensor:$axes)> {
+  let versions = [Version<3, IsInt8<0>>];
+}
+
+def TFL_FillOp : TFL_MovingOp<"fill", "FillOptions",
+    (ins AnyTensor:$shape, AnyTensor:$value)> {
+  let versions = [Version<3, AnyOfThem<[IsInt8<1>, IsInt16<1>]>>];
+}
+
+let kernels = [Int8, Int16] in {
+  def TFL_ShapeOp : TFL_BuiltinOp<"shape", "ShapeOptions"> {
+    let arguments = (ins AnyTensor:$input, TypeOption:$out_type);
+  }
+  def TFL_RankOp : TFL_BuiltinOp<"rank", "RankOptions"> {
+    let arguments = (ins AnyTensor:$input);
+  }
+}
+
+def TFL_BroadcastArgsOp : TFL_BuiltinOp<"broadcast_args", ""> {
+  let arguments = (ins AnyTensor:$lhs, AnyTensor:$rhs);
+}

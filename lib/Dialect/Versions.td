@@ -1,0 +1,44 @@
+//===- Versions.td - When an op needs a later version ---------------------===//
+
+#ifndef LITEFIT_DIALECT_VERSIONS_TD
+#define LITEFIT_DIALECT_VERSIONS_TD
+
+// A C++ condition on `op`, an OpFacts.
+class Condition<string text> { string cpp = text; }
+
+class AllOfThem<list<Condition> all>
+    : Condition<"(" # !interleave(!foreach(c, all, c.cpp), " && ") # ")">;
+class AnyOfThem<list<Condition> all>
+    : Condition<"(" # !interleave(!foreach(c, all, c.cpp), " || ") # ")">;
+class Unless<Condition c> : Condition<"!" # c.cpp>;
+def Always : Condition<"true">;
+
+// On an operand; -1 stands for the first result.
+class IsInt<int operand, int width>
+    : Condition<"op.isInt(" # operand # ", " # width # ")">;
+class IsInt8<int operand> : IsInt<operand, 8>;
+class IsInt16<int operand> : IsInt<operand, 16>;
+class IsFloat<int operand, int width = 32>
+    : Condition<"op.isFloat(" # operand # ", " # width # ")">;
+class IsPerAxis<int operand> : Condition<"op.isPerAxis(" # operand # ")">;
+class IsPresent<int operand> : Condition<"op.isPresent(" # operand # ")">;
+class IsSparse<int operand> : Condition<"op.isSparse(" # operand # ")">;
+class RankAbove<int operand, int rank>
+    : Condition<"(op.getRank(" # operand # ") > " # rank # ")">;
+class IsHybrid<int input, int weights>
+    : AllOfThem<[IsFloat<input>,
+                 AnyOfThem<[IsInt8<weights>, IsInt<weights, 4>]>]>;
+def BroadcastsAbove4D : Condition<"op.broadcastsAbove(4)">;
+
+// An option that is not 0, false, NONE or FLOAT32.
+class HasOption<string name> : Condition<"op.hasOption(\"" # name # "\")">;
+class OptionAbove<string name, int value>
+    : Condition<"(op.getIntOption(\"" # name # "\") > " # value # ")">;
+
+// An op needs the highest version whose condition holds, or else 1.
+class Version<int number, Condition condition> {
+  string cpp = "{" # number # ", [](const OpFacts &op) -> bool { return " #
+               condition.cpp # "; }}";
+}
+
+#endif // LITEFIT_DIALECT_VERSIONS_TD

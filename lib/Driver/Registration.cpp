@@ -1,0 +1,10 @@
+//===- Registration.cpp - Makes litefit's passes known by name ------------===//
+
+#include "Driver/Registration.h"
+
+#include "mlir/Transforms/Passes.h"
+
+void litefit::registerAllPasses() {
+  mlir::registerCSEPass();
+  mlir::registerSymbolDCEPass();
+}
