@@ -1,0 +1,1 @@
+litefit_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Quantize)

@@ -1,0 +1,34 @@
+//===- Passes.h - Quantization, from ranges to integer ops ----------------===//
+//
+// Each step is a pass and also a function, for searches that try it on clones.
+// In order: choosePrecision, quantizeActivations, quantizeWeights, setIoType,
+// verifyRuntime. The module can be interpreted after any of them. None warns.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LITEFIT_QUANTIZE_PASSES_H
+#define LITEFIT_QUANTIZE_PASSES_H
+
+#include "Dialect/Ranges.h"
+#include "Quantize/Options.h"
+#include "mlir/Pass/Pass.h"
+
+namespace litefit {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Quantize/Passes.h.inc"
+
+/// Gives `range` to each f32 value that has none. Returns how many those were.
+size_t setDefaultRanges(ModuleOp module, tfl::Range range);
+
+/// May be run again after some ops' `tfl.precision` has been changed.
+LogicalResult choosePrecision(ModuleOp module, const QuantizeOptions &options);
+void quantizeActivations(ModuleOp module);
+void quantizeWeights(ModuleOp module, const QuantizeOptions &options);
+LogicalResult setIoType(ModuleOp module, IoType type);
+LogicalResult verifyRuntime(ModuleOp module);
+
+} // namespace litefit
+
+#endif // LITEFIT_QUANTIZE_PASSES_H

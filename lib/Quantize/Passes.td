@@ -1,0 +1,75 @@
+//===- Passes.td - Quantization passes ------------------------------------===//
+
+include "mlir/Pass/PassBase.td"
+
+def DefaultQuantPass : Pass<"tfl-default-quant", "mlir::ModuleOp"> {
+  let summary = "Give every value without parameters those of one range";
+  let description = [{
+    Each f32 argument, and each f32 result of an op that has an integer kernel,
+    gets an 8-bit quantize/dequantize pair unless it has parameters already.
+    Weights take theirs from their own values. Each bias then takes the product
+    of its input's and weights' scales, with a copy for each scale; one whose
+    operands are not quantized is skipped.
+  }];
+  let options = [
+    Option<"defaultMin", "min", "double", "-1.0", "The low end of the range">,
+    Option<"defaultMax", "max", "double", "1.0", "The high end of the range">,
+    Option<"isSigned", "signed", "bool", "false", "Use int8 instead of uint8">
+  ];
+}
+
+def ChoosePrecisionPass : Pass<"tfl-choose-precision", "mlir::ModuleOp"> {
+  let summary = "Decide the precision of each op";
+  let description = [{
+    Sets `tfl.precision` on each op that works on f32: what the op already asks
+    for or else the scheme's, lowered to what the runtime has a kernel for and
+    calibration has measured. An op that gets less has a `tfl.fallback_reason`.
+  }];
+  let options = [
+    Option<"schemeName", "scheme", "std::string", [{"int8"}],
+           "int8, int16x8, w4a8, dynamic, w8, w4 or fp16">,
+    Option<"blockSize", "block-size", "unsigned", "0",
+           "Give int4 weights a scale for each block of this size">,
+    Option<"integerOnly", "integer-only", "bool", "false",
+           "Fail rather than leave an op in float">
+  ];
+}
+
+def QuantizeActivationsPass : Pass<"tfl-quantize-activations", "mlir::ModuleOp"> {
+  let summary = "Give the values of integer ops their quantized types";
+  let description = [{
+    Values that must share parameters, through same-scale ops, control flow and
+    variables, are solved together from their ranges. A QUANTIZE or DEQUANTIZE
+    is left only where two types meet, so pairs that the model already had
+    are fused into the ops beside them and keep their parameters. Weights and
+    biases stay f32.
+  }];
+}
+
+def QuantizeWeightsPass : Pass<"tfl-quantize-weights", "mlir::ModuleOp"> {
+  let summary = "Round the weights that are still f32, and quantize biases";
+  let description = [{
+    Weights round to nearest. A channel's scale grows where its bias would
+    otherwise overflow. Shared weights stay shared, and a shared bias gets a
+    copy for each scale.
+  }];
+  let options = [
+    Option<"wideBias", "wide-bias", "bool", "false",
+           "Give int16 ops an int64 bias even where int32 is enough">
+  ];
+}
+
+def SetIoTypePass : Pass<"tfl-set-io-type", "mlir::ModuleOp"> {
+  let summary = "Make the real inputs and outputs of entry points integers";
+  let options = [
+    Option<"typeName", "type", "std::string", [{"int8"}], "int8, uint8 or int16">
+  ];
+}
+
+def VerifyRuntimePass : Pass<"tfl-verify-runtime", "mlir::ModuleOp"> {
+  let summary = "Check what the runtime's integer kernels require or assume";
+  let description = [{
+    Fails on a model that the runtime would refuse, abort on, or run with
+    silently wrong results.
+  }];
+}

@@ -1,0 +1,63 @@
+//===- Weights.h - The integers that weights round to ---------------------===//
+
+#ifndef LITEFIT_QUANTIZE_WEIGHTS_H
+#define LITEFIT_QUANTIZE_WEIGHTS_H
+
+#include "Dialect/Constants.h"
+
+namespace litefit {
+
+/// The operand that holds an op's constant weights: those of its record, or the
+/// table that it looks rows up in. Null if there are none.
+OpOperand *getConstantWeights(Operation *op);
+
+/// A weight is its scale times an integer within plus or minus `getLimit()`.
+struct WeightGrid {
+  unsigned bits = 8;
+  /// The axis that has a scale for each index; -1 for one scale in all.
+  int axis = -1;
+  /// If not 0, `axis` is 0, each block along the last axis has its own scale,
+  /// and setWeights rounds scales to float16.
+  unsigned blockSize = 0;
+  std::vector<float> scales;
+  /// The model came with these scales, and they should stay.
+  bool isPinned = false;
+
+  int getLimit() const { return (1 << (bits - 1)) - 1; }
+  /// How many elements in a row of a tensor of `shape` have one scale. Element
+  /// `i` has scale `i / getRunLength(shape) % scales.size()`.
+  size_t getRunLength(ArrayRef<int64_t> shape) const;
+  bool operator==(const WeightGrid &) const = default;
+};
+
+/// The grid that just covers the f32 weights of `op`, in its `tfl.precision`
+/// and coarse enough for its bias. None if they are not to become integers of
+/// their own, or already are.
+std::optional<WeightGrid> getWeightGrid(Operation *op);
+
+/// The ops that have a grid, in the order of the module. Ops that hold the same
+/// weights in the same format, in any function, are one group.
+SmallVector<SmallVector<Operation *, 1>> groupByWeights(ModuleOp module);
+
+/// Makes `values`, one for each element, the weights of all of `ops`; behind a
+/// DEQUANTIZE where an op's precision asks for that.
+void setWeights(ArrayRef<Operation *> ops, const WeightGrid &grid,
+                ArrayRef<int8_t> values);
+
+/// The nearest float16 that the runtime takes as the scale of a block.
+float roundBlockScale(float scale);
+
+/// A constant of `source`'s shape with its values rounded to `grid`.
+tfl::ConstOp roundToNearest(OpBuilder &builder, tfl::ConstOp source,
+                            const WeightGrid &grid);
+
+/// The grid of `format`'s bits, axis and blocks that just covers `source`.
+WeightGrid fitGrid(tfl::ConstOp source, WeightGrid format);
+
+/// The element type of weights of `shape` on `grid`.
+quant::QuantizedType getWeightType(MLIRContext *context, const WeightGrid &grid,
+                                   ArrayRef<int64_t> shape);
+
+} // namespace litefit
+
+#endif // LITEFIT_QUANTIZE_WEIGHTS_H
