@@ -1,0 +1,18 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SampleFormats REQUIRED IMPORTED_TARGET
+  libexif libturbojpeg minizip spng zlib)
+
+add_litefit_library(Data
+  Array.cpp
+  Conversion.cpp
+  Csv.cpp
+  Dataset.cpp
+  Image.cpp
+  Labels.cpp
+  Matching.cpp
+  Npz.cpp
+  Resize.cpp
+  Runs.cpp
+  Sources.cpp
+  HOT NO_PCH
+  LINK LitefitSupport PkgConfig::SampleFormats)

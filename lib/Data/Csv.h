@@ -1,0 +1,30 @@
+//===- Csv.h - Tables of delimited text -----------------------------------===//
+
+#ifndef LITEFIT_DATA_CSV_H
+#define LITEFIT_DATA_CSV_H
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+#include <vector>
+
+namespace litefit::data {
+
+struct CsvRow {
+  size_t line;
+  /// Unquoted and trimmed, without the empty ones at the end.
+  std::vector<std::string> cells;
+
+  llvm::StringRef operator[](size_t column) const {
+    return column < cells.size() ? llvm::StringRef(cells[column]) : "";
+  }
+};
+
+/// Splits UTF-8 or UTF-16 text at commas, semicolons, tabs, bars or spaces,
+/// whichever most lines use. Drops empty rows and `#` comments.
+llvm::Expected<std::vector<CsvRow>> parseCsv(llvm::StringRef text);
+
+} // namespace litefit::data
+
+#endif // LITEFIT_DATA_CSV_H
