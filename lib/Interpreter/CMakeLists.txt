@@ -1,1 +1,4 @@
 add_subdirectory(Numerics)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp Kernels/*.cpp)
+add_litefit_library(Interpreter ${sources} LINK LitefitDialect LitefitNumerics)

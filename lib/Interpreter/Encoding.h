@@ -1,9 +1,4 @@
 //===- Encoding.h - Between declared types and held elements --------------===//
-//
-// None of these creates anything in the MLIR context, so any thread may call
-// them.
-//
-//===----------------------------------------------------------------------===//
 
 #ifndef LITEFIT_INTERPRETER_ENCODING_H
 #define LITEFIT_INTERPRETER_ENCODING_H
@@ -21,7 +16,8 @@ namespace litefit {
 ElementKind getElementKind(mlir::Type type);
 
 /// The elements of `value`, the result of a `tfl.const`. Those that need no
-/// widening are a view of the constant.
+/// widening are a view of the constant. Of the functions here, only this one
+/// uses the MLIR context; any thread may call the others.
 llvm::Expected<Tensor> loadConstant(mlir::Value value);
 
 /// Reads `bytes`, laid out as a .tflite file stores the elements of `type`.

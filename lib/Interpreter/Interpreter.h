@@ -16,6 +16,8 @@
 
 namespace litefit {
 
+struct ModulePlan;
+
 /// A value that the observer is to see: any argument or result, in any
 /// function. A variable tensor is seen again each time an op updates it.
 struct Probe {
@@ -34,7 +36,7 @@ struct ProgramOptions {
   /// the value then read. It costs a copy of probed arguments and views.
   bool observersWrite = false;
   /// One run fails after this many loop iterations and calls in all.
-  int64_t maxIterations = 1'000'000;
+  int64_t maxIterations = 100'000;
 };
 
 /// An op that was reached but can't be run. Its results, and all that depends
@@ -49,23 +51,23 @@ struct SkippedOp {
 /// discardable attributes may be set between runs.
 class Program {
 public:
+  /// Plans the functions of `root`, if it is a module; or, if it is a function,
+  /// that one and those that it calls.
   static llvm::Expected<std::unique_ptr<Program>>
-  create(mlir::ModuleOp module, ProgramOptions options = {});
+  create(mlir::Operation *root, ProgramOptions options = {});
   ~Program();
 
   /// Whether a run may leave something behind for the next.
   bool hasResourceVariables() const;
   bool hasVariableTensors() const;
 
-  /// The ops that runs so far have skipped, in the module's order.
+  /// The ops that runs so far have skipped, in a fixed order.
   std::vector<SkippedOp> getSkippedOps() const;
-
-  struct Impl;
 
 private:
   friend class Session;
-  explicit Program(std::unique_ptr<Impl> impl);
-  std::unique_ptr<Impl> impl;
+  explicit Program(std::unique_ptr<ModulePlan> plan);
+  std::unique_ptr<ModulePlan> plan;
 };
 
 /// The memory and the model's state for one thread.

@@ -12,10 +12,10 @@
 //   }
 //
 // It is called again whenever an operand's shape changes, or the elements of
-// an operand that it read. It runs on any thread, so it may read the op but
-// must not create attributes or types. The interpreter adds the op's name to
-// errors, checks the declared shapes against the limits, allocates the results
-// and rounds them to their types.
+// an operand that it read. It holds a lock on the MLIR context, which the
+// kernel it returns does not, so that must leave the op alone. The interpreter
+// adds the op's name to errors, checks the declared shapes against the limits,
+// allocates the results and rounds them to their types.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,6 +27,7 @@
 
 #include "mlir/IR/Operation.h"
 #include "llvm/ADT/FunctionExtras.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace litefit {
 
@@ -61,6 +62,7 @@ public:
   /// As `read`, for a list of integers. Fails on any other kind.
   llvm::Expected<Shape> readInts(unsigned index);
 
+  virtual unsigned getNumResults() const = 0;
   /// The kind of a result, which follows from its declared type.
   virtual ElementKind getResultKind(unsigned index) const = 0;
   virtual void setResultShape(unsigned index,
@@ -70,7 +72,9 @@ public:
 
   /// Unsupported unless every operand that is present and every result is F32.
   llvm::Error requireFloats() const;
-  virtual unsigned getNumResults() const = 0;
+
+  /// Does slow work that needs no MLIR while other threads go on preparing.
+  virtual void runUnlocked(llvm::function_ref<void()> work) = 0;
 };
 
 /// One execution of a kernel.
@@ -152,6 +156,10 @@ public:
   }
   /// Registers a function that serves several ops.
   void add(llvm::StringRef opName, Prepare prepare, KernelTraits traits = {});
+  template <typename Op>
+  void add(Prepare prepare) {
+    add(Op::getOperationName(), std::move(prepare));
+  }
 
   /// The built-in kernel of `op`, or null.
   static const Entry *lookup(mlir::Operation *op);

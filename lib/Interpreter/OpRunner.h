@@ -36,6 +36,10 @@ public:
   llvm::Expected<llvm::SmallVector<Tensor, 1>>
   run(llvm::ArrayRef<Tensor> operands = {}) const;
 
+  /// The shapes of the results for operands of their declared, static shapes.
+  /// Fails if they depend on elements that are not constant.
+  llvm::Expected<llvm::SmallVector<Shape, 1>> inferResultShapes() const;
+
 private:
   struct Impl;
   explicit OpRunner(std::unique_ptr<Impl> impl);

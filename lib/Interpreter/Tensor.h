@@ -31,11 +31,10 @@ constexpr size_t getElementBytes(ElementKind kind) {
 
 using Shape = llvm::SmallVector<int64_t, 5>;
 
-/// No tensor is larger, which keeps every element count within 32 bits.
+/// No held tensor is larger, which keeps every element count within 32 bits.
 constexpr int64_t maxTensorBytes = int64_t(4) << 30;
-constexpr size_t maxTensorRank = 16;
 
-/// Refuses a negative dimension and anything past the limits above. Within an
+/// Refuses a negative dimension, and a rank or size past the limits. Within an
 /// accepted shape no product of dimensions overflows.
 llvm::Error checkShape(ElementKind kind, llvm::ArrayRef<int64_t> shape);
 int64_t countElements(llvm::ArrayRef<int64_t> shape);

@@ -70,6 +70,8 @@ static void mapAll(UnaryFunction function, llvm::ArrayRef<float> values,
     return map([](Floats x) { return hn::Div(splat(1), hn::Sqrt(x)); });
   case UnaryFunction::Sqrt:
     return map([](Floats x) { return hn::Sqrt(x); });
+  case UnaryFunction::Square:
+    return map([](Floats x) { return hn::Mul(x, x); });
   case UnaryFunction::Tanh:
     return map([](Floats x) { return keepNaN(x, hn::Tanh(floatTag, x)); });
   }

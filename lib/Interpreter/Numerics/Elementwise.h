@@ -19,7 +19,15 @@ struct Interval {
 /// In each of these `out` may be an input.
 void clampFloats(llvm::ArrayRef<float> values, Interval bounds, float *out);
 
-enum class UnaryFunction { Exp, HardSwish, Logistic, Rsqrt, Sqrt, Tanh };
+enum class UnaryFunction {
+  Exp,
+  HardSwish,
+  Logistic,
+  Rsqrt,
+  Sqrt,
+  Square,
+  Tanh
+};
 
 void mapFloats(UnaryFunction function, llvm::ArrayRef<float> values,
                float *out);
@@ -38,9 +46,9 @@ enum class BinaryFunction {
 /// Where an operand of `combineFloats` has the element of each row and column.
 struct StridedFloats {
   const float *data;
-  int64_t rowStride;
+  int64_t rowStride = 0;
   /// Whether each row is one element, repeated.
-  bool repeats;
+  bool repeats = false;
 };
 
 /// out[row, column] = clamp(function(lhs[row, column], rhs[row, column])).
