@@ -34,6 +34,7 @@ enum class Rewrite {
   DecomposeHardSwish,
 };
 
+llvm::ArrayRef<llvm::StringRef> getRewriteNames();
 llvm::StringRef stringifyRewrite(Rewrite rewrite);
 std::optional<Rewrite> symbolizeRewrite(llvm::StringRef name);
 
@@ -56,11 +57,10 @@ public:
   /// Loads a built-in target, whose name may be in any case and have `_` for
   /// `-`, or a target file.
   static llvm::Expected<Target> load(llvm::StringRef nameOrPath);
-  /// Reads the text of a target file; errors name `origin`.
-  static llvm::Expected<Target> parse(llvm::StringRef text,
-                                      llvm::StringRef origin);
   static llvm::SmallVector<llvm::StringRef> getBuiltinNames();
 
+  /// Whether `name` is the target's or the device's, however it is spelled.
+  bool isCalled(llvm::StringRef name) const;
   /// As in `--target`: `ethos-u55`.
   llvm::StringRef getName() const;
   /// As in `tac.device`: `ETHOS_U55`, or `CPU` for any processor.
@@ -69,8 +69,8 @@ public:
   /// Whether this is a processor with its kernels, which runs what no
   /// accelerator takes and has nothing to fall back on itself.
   bool isProcessor() const;
-  /// The target that describes the processor beside this accelerator.
-  llvm::StringRef getHostName() const;
+  /// The processor beside this accelerator; a processor's is itself.
+  Target getHost() const;
   bool isIntegerOnly() const;
   bool isMicrocontroller() const;
   /// Whether the costs were never measured. Say so wherever they are shown.
@@ -84,16 +84,19 @@ public:
     return llvm::is_contained(getRewrites(), rewrite);
   }
 
-  /// The limit that keeps `op` off the device as it is, such as "stride_h is
-  /// 4; the limit is 1 to 3". Constants and terminators break none. Only the
-  /// op, its types and the constants that it reads are looked at, so it need
-  /// not be in a block.
+  /// The limit that keeps `op` off the device as it is, such as "needs
+  /// stride_h <= 3, but stride_h is 4". Constants and terminators break none.
+  /// Only the op, its types and the constants that it reads are looked at, so
+  /// it need not be in a block.
   std::optional<std::string> findBrokenLimit(mlir::Operation *op) const;
   bool supports(mlir::Operation *op) const { return !findBrokenLimit(op); }
 
+  /// Whether `op` unpacks a constant once, as the model is loaded. A delegate
+  /// takes such an op along if it takes all that read the result.
+  bool runsAtLoad(mlir::Operation *op) const;
+
   /// The time of one run of `op`, without the regions or functions it calls.
-  /// Constants cost nothing, nor does a conversion of one that the device does
-  /// once, when it loads the model.
+  /// Constants cost nothing, nor does an op that runs at load.
   double getOpCost(mlir::Operation *op) const;
 
   /// Whether the device itself can quantize, dequantize or requantize a tensor
