@@ -6,6 +6,7 @@
 #include "Dialect/Quantized.h"
 #include "Interpreter/Kernel.h"
 #include "Interpreter/Numerics/Statistics.h"
+#include "Interpreter/Sparse.h"
 
 #include <cmath>
 
@@ -239,7 +240,7 @@ llvm::Expected<Tensor> litefit::loadConstant(Value value) {
   auto constant = cast<tfl::ConstOp>(value.getDefiningOp());
   RankedTensorType type = constant.getType();
   if (constant.getSparsityAttr())
-    return unsupported("a constant is sparse");
+    return loadSparseConstant(constant);
   if (!type.hasStaticShape() || isa<tfl::ResourceType>(type.getElementType()))
     return refuseType(type);
   if (type.getElementType().isF32() || !holdsReals(value))

@@ -3,3 +3,5 @@ add_litefit_unittest(Numerics
   WindowTest.cpp
   NO_PCH
   LINK LitefitNumerics)
+
+add_litefit_unittest(Interpreter InterpreterTest.cpp LINK LitefitInterpreter)
