@@ -13,6 +13,7 @@ add_litefit_library(Targets
   Expression.cpp
   ExpressionParser.cpp
   Partition.cpp
+  PlacementReport.cpp
   Platform.cpp
   Target.cpp
   TargetFile.cpp

@@ -1,0 +1,144 @@
+//===- PlacementReport.cpp - Tells what will run where --------------------===//
+
+#include "Targets/PlacementReport.h"
+
+#include "Dialect/Values.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace litefit;
+namespace json = llvm::json;
+
+PlacementReport::PlacementReport(ModuleOp module, const Platform &platform)
+    : platform(platform) {
+  for (auto function : module.getOps<func::FuncOp>())
+    subgraphs.push_back(predictPartitions(function, platform));
+}
+
+ArrayRef<Target> PlacementReport::getTargets() const {
+  return platform.getAccelerators().empty() ? platform.getDevices()
+                                            : platform.getAccelerators();
+}
+
+StringRef PlacementReport::getDeviceName(const PlacedOp &placed) const {
+  bool onTarget =
+      placed.runnable && llvm::is_contained(getTargets(), *placed.device);
+  return onTarget ? placed.device->getName() : "cpu";
+}
+
+size_t PlacementReport::countPartitions() const {
+  // A processor runs each subgraph whole.
+  size_t count = 0;
+  for (const Partitioning &subgraph : subgraphs)
+    count += platform.getAccelerators().empty() ? !subgraph.ops.empty()
+                                                : subgraph.partitions.size();
+  return count;
+}
+
+double PlacementReport::sum(double Partitioning::*time) const {
+  double total = 0;
+  for (const Partitioning &subgraph : subgraphs)
+    total += subgraph.*time;
+  return total;
+}
+
+/// Names come from the model, and may be any bytes.
+static std::string toUTF8(StringRef text) {
+  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
+}
+
+json::Object PlacementReport::toJSON() const {
+  json::Array ops, devices;
+  for (auto [number, subgraph] : llvm::enumerate(subgraphs))
+    for (auto [index, placed] : llvm::enumerate(subgraph.ops))
+      ops.push_back(json::Object{
+          {"subgraph", number},
+          {"index", index},
+          {"name", toUTF8(tfl::getOperatorName(placed.op))},
+          {"output", toUTF8(tfl::getTensorName(placed.op->getLoc()))},
+          {"device", getDeviceName(placed).str()},
+          {"partition", placed.partition},
+          {"reason", toUTF8(placed.reason)},
+          {"runnable", placed.runnable},
+          {"microseconds", placed.microseconds}});
+  for (const Target &device : platform.getDevices())
+    devices.push_back(
+        json::Object{{"name", device.getName().str()},
+                     {"estimated", device.hasEstimatedCosts()},
+                     {"cost_source", toUTF8(device.getCostSource())}});
+  return json::Object{{"partitions", countPartitions()},
+                      {"microseconds", sum(&Partitioning::microseconds)},
+                      {"cpu_microseconds", sum(&Partitioning::cpuMicroseconds)},
+                      {"estimated", platform.hasEstimatedCosts()},
+                      {"devices", std::move(devices)},
+                      {"ops", std::move(ops)}};
+}
+
+static std::string formatTime(double microseconds, bool estimated) {
+  return llvm::formatv("{0:F3} ms{1}", microseconds / 1000,
+                       estimated ? " (estimate)" : "");
+}
+
+static std::string countOf(size_t count, StringRef noun) {
+  return llvm::formatv("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
+}
+
+void PlacementReport::printDevices(raw_ostream &out) const {
+  for (const Target &device : platform.getDevices()) {
+    size_t ops = 0, partitions = 0;
+    double time = 0;
+    for (const Partitioning &subgraph : subgraphs) {
+      for (const PlacedOp &placed : subgraph.ops) {
+        ops += placed.device == &device;
+        if (placed.device == &device && !placed.partition)
+          time += placed.microseconds;
+      }
+      for (const Partition &partition : subgraph.partitions) {
+        partitions += partition.device == &device;
+        time += partition.device == &device ? partition.microseconds : 0;
+      }
+    }
+    bool isHost = !llvm::is_contained(getTargets(), device);
+    out << "  " << (isHost ? "cpu" : device.getName()) << ": "
+        << countOf(ops, "op");
+    if (!device.isProcessor())
+      out << " in " << countOf(partitions, "partition");
+    out << ", " << formatTime(time, device.hasEstimatedCosts()) << '\n';
+  }
+}
+
+void PlacementReport::printReasons(raw_ostream &out, size_t most) const {
+  size_t count = 0;
+  for (auto [number, subgraph] : llvm::enumerate(subgraphs)) {
+    for (auto [index, placed] : llvm::enumerate(subgraph.ops)) {
+      if (placed.reason.empty() || ++count > most)
+        continue;
+      if (count == 1)
+        out << "Off the device:\n";
+      out << "  ";
+      if (subgraphs.size() > 1)
+        out << "subgraph " << number << ", ";
+      out << "op " << index << ", ";
+      // A name from the model must not drive the terminal.
+      for (char c : tfl::describe(placed.op) + ": " + placed.reason)
+        out << (llvm::isASCII(c) && !llvm::isPrint(c) ? '?' : c);
+      out << '\n';
+    }
+  }
+  if (count > most)
+    out << "  and " << count - most
+        << " more, which `litefit inspect --target` lists\n";
+}
+
+void PlacementReport::print(raw_ostream &out, size_t mostReasons) const {
+  out << "Predicted time: "
+      << formatTime(sum(&Partitioning::microseconds),
+                    platform.hasEstimatedCosts());
+  if (!platform.getAccelerators().empty())
+    out << ", against "
+        << formatTime(sum(&Partitioning::cpuMicroseconds),
+                      platform.getCpu().hasEstimatedCosts())
+        << " with all on the CPU";
+  out << '\n';
+  printDevices(out);
+  printReasons(out, mostReasons);
+}

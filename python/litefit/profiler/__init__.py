@@ -1,0 +1,1 @@
+"""Measures what ops cost in a real back end, and writes a target file."""
