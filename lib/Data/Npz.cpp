@@ -139,8 +139,13 @@ Expected<std::vector<NpzMember>> data::openNpz(StringRef path) {
   if (!bytes)
     return bytes.takeError();
   std::vector<NpzMember> members;
-  // An empty archive is only the record that ends the directory.
-  if (bytes->data.starts_with("PK\5\6"))
+  // An archive ends in this record, and an empty one has nothing else.
+  constexpr size_t endRecordSize = 22, maxCommentSize = 65535;
+  StringRef tail = bytes->data.take_back(endRecordSize + maxCommentSize);
+  size_t endRecord = tail.rfind("PK\5\6");
+  if (tail.substr(endRecord).size() < endRecordSize)
+    return damaged(path);
+  if (endRecord == 0 && tail.size() == bytes->data.size())
     return members;
 
   Archive archive = openArchive(path.str());

@@ -1,0 +1,1 @@
+add_litefit_unittest(Data DatasetTest.cpp NO_PCH LINK LitefitData)
