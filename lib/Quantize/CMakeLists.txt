@@ -1,1 +1,20 @@
 litefit_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Quantize)
+
+add_litefit_library(Quantize
+  Bias.cpp
+  Boundaries.cpp
+  ChoosePrecision.cpp
+  Conversions.cpp
+  DefaultQuant.cpp
+  KernelSupport.cpp
+  Operands.cpp
+  Parameters.cpp
+  QuantizeActivations.cpp
+  QuantizeWeights.cpp
+  Recurrent.cpp
+  ScaleGroups.cpp
+  SetIoType.cpp
+  VerifyRuntime.cpp
+  WeightGrid.cpp
+  Weights.cpp
+  LINK LitefitDialect)

@@ -17,7 +17,7 @@ struct WeightGrid {
   /// The axis that has a scale for each index; -1 for one scale in all.
   int axis = -1;
   /// If not 0, `axis` is 0, each block along the last axis has its own scale,
-  /// and setWeights rounds scales to float16.
+  /// and each scale is a result of roundBlockScale.
   unsigned blockSize = 0;
   std::vector<float> scales;
   /// The model came with these scales, and they should stay.
@@ -39,10 +39,23 @@ std::optional<WeightGrid> getWeightGrid(Operation *op);
 /// weights in the same format, in any function, are one group.
 SmallVector<SmallVector<Operation *, 1>> groupByWeights(ModuleOp module);
 
+struct SharedWeights {
+  SmallVector<Operation *, 1> ops;
+  WeightGrid grid;
+};
+/// The same groups, each with its grid.
+std::vector<SharedWeights> findSharedWeights(ModuleOp module);
+
 /// Makes `values`, one for each element, the weights of all of `ops`; behind a
 /// DEQUANTIZE where an op's precision asks for that.
 void setWeights(ArrayRef<Operation *> ops, const WeightGrid &grid,
                 ArrayRef<int8_t> values);
+
+/// Likewise, with each weight rounded to nearest.
+void setNearestWeights(ArrayRef<Operation *> ops, const WeightGrid &grid);
+
+/// The largest absolute value; not finite if some value isn't.
+float getMagnitude(ArrayRef<float> values);
 
 /// The nearest float16 that the runtime takes as the scale of a block.
 float roundBlockScale(float scale);
@@ -53,6 +66,11 @@ tfl::ConstOp roundToNearest(OpBuilder &builder, tfl::ConstOp source,
 
 /// The grid of `format`'s bits, axis and blocks that just covers `source`.
 WeightGrid fitGrid(tfl::ConstOp source, WeightGrid format);
+
+/// Makes `grid` coarse enough that `bias`, one for each channel, fits in the
+/// accumulator of a kernel whose input has this type.
+void makeRoomForBias(WeightGrid &grid, ArrayRef<float> bias,
+                     quant::UniformQuantizedType input);
 
 /// The element type of weights of `shape` on `grid`.
 quant::QuantizedType getWeightType(MLIRContext *context, const WeightGrid &grid,

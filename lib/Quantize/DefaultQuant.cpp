@@ -1,0 +1,151 @@
+//===- DefaultQuant.cpp - Parameters for values that were not measured ----===//
+
+#include "Dialect/Quantized.h"
+#include "Dialect/Values.h"
+#include "Quantize/Bias.h"
+#include "Quantize/Operands.h"
+#include "Quantize/Parameters.h"
+#include "Quantize/Passes.h"
+#include "Quantize/Weights.h"
+
+#include <cmath>
+
+namespace litefit {
+#define GEN_PASS_DEF_DEFAULTQUANTPASS
+#include "Quantize/Passes.h.inc"
+} // namespace litefit
+
+using namespace litefit;
+using namespace litefit::tfl;
+
+/// The f32 arguments and results of `module`, constants aside.
+static SmallVector<Value> getActivations(ModuleOp module) {
+  SmallVector<Value> values;
+  module.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto function = dyn_cast<func::FuncOp>(op))
+      llvm::append_range(values, function.getArguments());
+    else if (!isa<ConstOp>(op))
+      llvm::append_range(values, op->getResults());
+  });
+  llvm::erase_if(values, std::not_fn(isFloat32));
+  return values;
+}
+
+size_t litefit::setDefaultRanges(ModuleOp module, Range range) {
+  size_t count = 0;
+  for (Value value : getActivations(module)) {
+    if (getKnownRange(value))
+      continue;
+    setRange(value, range);
+    ++count;
+  }
+  constexpr size_t lstmIntermediates = 5;
+  module.walk([&](Operation *op) {
+    if (isRecurrent(op) && getIntermediateRanges(op).empty())
+      setIntermediateRanges(op, SmallVector<Range>(lstmIntermediates, range));
+  });
+  return count;
+}
+
+/// `value`, rounded to `type` and widened again.
+static DequantizeOp insertPair(Value value, Type type) {
+  OpBuilder builder(value.getContext());
+  builder.setInsertionPointAfterValue(value);
+  auto quantize =
+      QuantizeOp::create(builder, getDerivedLoc(value, "_quantized"),
+                         withElementType(value, type), value);
+  return DequantizeOp::create(builder, getDerivedLoc(value, "_dequantized"),
+                              value.getType(), quantize);
+}
+
+/// The quantized tensor that `value` is or stands for; null if there is none.
+static Value getQuantizedSource(Value value) {
+  if (auto dequantize = value.getDefiningOp<DequantizeOp>())
+    value = dequantize.getInput();
+  return getQuantizedType(value) ? value : nullptr;
+}
+
+static bool isQuantizable(Operation *op) {
+  const OpSpec *spec = getSpec(op);
+  return spec && spec->hasKernel(IntegerKernel::Int8);
+}
+
+namespace {
+struct DefaultQuantPass
+    : litefit::impl::DefaultQuantPassBase<DefaultQuantPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Range range = {float(defaultMin), float(defaultMax)};
+    if (!(range.min < range.max) || !std::isfinite(range.max - range.min)) {
+      emitError(getOperation().getLoc())
+          << "the default range needs a finite min below its max";
+      return signalPassFailure();
+    }
+    for (Value value : getActivations(getOperation())) {
+      Operation *producer = value.getDefiningOp();
+      if ((producer && !isQuantizable(producer)) || value.use_empty() ||
+          getExistingType(value))
+        continue;
+      DequantizeOp pair = insertPair(value, getType(range));
+      value.replaceUsesWithIf(pair, [](OpOperand &use) {
+        return !isa<QuantizeOp>(use.getOwner());
+      });
+    }
+    getOperation().walk([&](Operation *op) {
+      if (!isQuantizable(op) || isRecurrent(op))
+        return;
+      quantizeConstants(op);
+      quantizeOwnBias(op);
+    });
+    pairs.clear();
+  }
+
+private:
+  quant::UniformQuantizedType getType(Range range) {
+    return withSignedness(getActivationType(&getContext(), range, 8), isSigned);
+  }
+
+  void readThroughPair(OpOperand &operand, Type type) {
+    Value &pair = pairs[{operand.get(), type}];
+    if (!pair)
+      pair = insertPair(operand.get(), type);
+    operand.set(pair);
+  }
+
+  void quantizeConstants(Operation *op) {
+    const WeightsLayout &layout = getSpec(op)->weights;
+    for (OpOperand &operand : op->getOpOperands()) {
+      int number = operand.getOperandNumber();
+      ArrayRef<float> values = viewFloats(operand.get());
+      if (values.empty() || number == layout.bias)
+        continue;
+      Range range = getFiniteRange(values);
+      // Int8 kernels take only symmetric weights; uint8 ones take any.
+      readThroughPair(operand, isSigned && number == layout.operand
+                                   ? getActivationType(&getContext(), range, 8,
+                                                       /*symmetric=*/true)
+                                   : getType(range));
+    }
+  }
+
+  void quantizeOwnBias(Operation *op) {
+    const WeightsLayout &layout = getSpec(op)->weights;
+    Value bias = getBias(op);
+    if (!bias || !isFloat32(bias) || getQuantizedSource(bias))
+      return;
+    Value input = getQuantizedSource(op->getOperand(layout.input));
+    Value weights = getQuantizedSource(getWeights(op));
+    if (!input || !weights || !getUniformType(input) ||
+        getScales(weights).empty())
+      return;
+    readThroughPair(
+        op->getOpOperand(layout.bias),
+        getBiasType(
+            &getContext(),
+            getAccumulatorScales(getUniformType(input).getScale(), weights)));
+  }
+
+  DenseMap<std::pair<Value, Type>, Value> pairs;
+};
+} // namespace

@@ -1,0 +1,170 @@
+//===- KernelSupport.cpp - Whether an op can have a precision -------------===//
+
+#include "Quantize/KernelSupport.h"
+
+#include "Dialect/Precision.h"
+#include "Dialect/Quantized.h"
+#include "Quantize/Operands.h"
+#include "Quantize/Parameters.h"
+#include "Quantize/Recurrent.h"
+#include "Quantize/Weights.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+
+using namespace litefit;
+using namespace litefit::tfl;
+
+Obstacle litefit::findRangeObstacle(Value value) {
+  if (!isFloat32(value) || getDenseConstant(value) || getKnownRange(value))
+    return std::nullopt;
+  if (getRange(value))
+    return "its values overflow on the samples";
+  return "calibration did not reach it; --default-range would give it a range";
+}
+
+/// Checks weights that are to be rounded to a grid of their own.
+static Obstacle findWeightsObstacle(Operation *op, PrecisionAttr precision) {
+  OpOperand *weights = getConstantWeights(op);
+  if (!weights)
+    return std::nullopt;
+  ArrayRef<int64_t> shape =
+      cast<ShapedType>(weights->get().getType()).getShape();
+  if (getSpec(op)->weights.axis >= std::ssize(shape) ||
+      llvm::is_contained(shape, 0))
+    return "its weights have an unexpected shape";
+  if (unsigned block = precision.getBlockSize();
+      block && (shape.size() != 2 || shape.back() % block))
+    return llvm::formatv("its rows don't divide into blocks of {0}", block);
+  bool hasPackedKernel = precision.getDynamic() ||
+                         precision.getActivations() != NumberFormat::Float32;
+  if (precision.getWeights() == NumberFormat::Int4 && hasPackedKernel &&
+      shape.size() == 2 && shape.back() % 2)
+    return "int4 weights need an even number of input channels";
+  return std::nullopt;
+}
+
+static Obstacle findBiasObstacle(Operation *op) {
+  Value bias = getBias(op);
+  if (!bias)
+    return std::nullopt;
+  if (!getDenseConstant(bias) || !isFloat32(bias))
+    return "its bias is not a float constant";
+  auto weights = cast<ShapedType>(getWeights(op).getType());
+  int axis = getSpec(op)->weights.axis;
+  if (!weights.hasRank() || axis >= weights.getRank() ||
+      cast<ShapedType>(bias.getType()).getShape() !=
+          ArrayRef(weights.getShape()[axis]))
+    return "its bias doesn't have one element for each channel";
+  return std::nullopt;
+}
+
+static Obstacle findOperandObstacle(OpOperand &operand) {
+  Value value = operand.get();
+  Operation *op = operand.getOwner();
+  quant::QuantizedType quantized = getQuantizedType(value);
+  if (!isFloat32(value) && isa<FloatType>(getElementTypeOrSelf(value)))
+    return "it works on floats that are not float32";
+  if (!value.getDefiningOp<ConstOp>())
+    return quantized && !carriesBoundaries(op)
+               ? Obstacle("it mixes float and quantized inputs")
+               : findRangeObstacle(value);
+  if (!getDenseConstant(value) && (isFloat32(value) || quantized))
+    return "its weights are sparse";
+  if (quantized && !quantized.isSigned())
+    return "its weights are uint8";
+  // Where values are only moved or compared, the end of the range can stand in
+  // for an infinity.
+  bool mayClip = getRange(value) || carriesBoundaries(op) ||
+                 getSpec(op)->scales.kind == ScaleRule::Same;
+  if (!mayClip && !std::isfinite(getMagnitude(viewFloats(value))))
+    return "one of its constants holds NaN or infinity";
+  return std::nullopt;
+}
+
+static Obstacle findIntegerObstacle(Operation *op, PrecisionAttr precision) {
+  const OpSpec &spec = *getSpec(op);
+  bool isWide = precision.getActivations() == NumberFormat::Int16;
+  StringRef width = isWide ? "int16" : "int8";
+  if (!spec.hasKernel(isWide ? IntegerKernel::Int16 : IntegerKernel::Int8))
+    return llvm::formatv("the runtime has no {0} kernel for it", width);
+  if (precision.getWeights() == NumberFormat::Int4 &&
+      !(getConstantWeights(op) &&
+        spec.hasKernel(isWide ? IntegerKernel::Int16xInt4
+                              : IntegerKernel::Int8xInt4)))
+    return llvm::formatv("its {0} kernel takes no int4 weights", width);
+
+  for (OpOperand &operand : op->getOpOperands())
+    if (Obstacle obstacle = findOperandObstacle(operand))
+      return obstacle;
+  for (Value result : op->getResults())
+    if (Obstacle obstacle = findRangeObstacle(result))
+      return obstacle;
+  if (isRecurrent(op))
+    return findRecurrentObstacle(op);
+  if (StringRef fused = getFusedActivation(op);
+      fused != "NONE" && !fused.starts_with("RELU"))
+    return llvm::formatv("integer kernels have no fused {0}", fused);
+  if (Obstacle obstacle = findBiasObstacle(op))
+    return obstacle;
+  return findWeightsObstacle(op, precision);
+}
+
+static Obstacle findDynamicObstacle(Operation *op, PrecisionAttr precision) {
+  const OpSpec &spec = *getSpec(op);
+  if (precision.getBlockSize())
+    return spec.hasKernel(IntegerKernel::DynamicBlockwise)
+               ? Obstacle()
+               : "the runtime has no blockwise kernel for it";
+  bool isInt4 = precision.getWeights() == NumberFormat::Int4;
+  if (!spec.hasKernel(isInt4 ? IntegerKernel::DynamicInt4
+                             : IntegerKernel::Dynamic))
+    return llvm::formatv("the runtime has no dynamic {0} kernel for it",
+                         isInt4 ? "int4" : "int8");
+  if (isRecurrent(op) && !hasConstantParameters(op))
+    return "its weights are not float constants";
+  return std::nullopt;
+}
+
+Obstacle litefit::findKernelObstacle(Operation *op, PrecisionAttr precision) {
+  NumberFormat activations = precision.getActivations();
+  NumberFormat weights = precision.getWeights();
+  if (activations == NumberFormat::Float32 && weights <= NumberFormat::Float16)
+    return std::nullopt;
+  if (!getSpec(op))
+    return "it is a custom or rare op that litefit passes through";
+  if (activations == NumberFormat::Float16 ||
+      activations == NumberFormat::Int4 || weights < NumberFormat::Int8)
+    return llvm::formatv("no kernel takes {0} activations with {1} weights",
+                         stringifyEnum(activations), stringifyEnum(weights));
+  if (precision.getBlockSize() &&
+      (!precision.getDynamic() || weights != NumberFormat::Int4))
+    return "only dynamic int4 kernels take weights in blocks";
+  if (activations != NumberFormat::Float32)
+    return findIntegerObstacle(op, precision);
+  if (isRecurrent(op) && weights == NumberFormat::Int4)
+    return "recurrent layers take no int4 weights";
+  if (precision.getDynamic())
+    if (Obstacle obstacle = findDynamicObstacle(op, precision))
+      return obstacle;
+  return findWeightsObstacle(op, precision);
+}
+
+Obstacle litefit::findScaleObstacle(Operation *op, unsigned bits) {
+  auto getScale = [&](Value value) {
+    return getActivationType(op->getContext(),
+                             getKnownRange(value).value_or(Range()), bits)
+        .getScale();
+  };
+  auto [kind, limit] = getSpec(op)->ratio;
+  for (Value input : llvm::make_filter_range(op->getOperands(), isFloat32)) {
+    if (kind == ScaleRatio::EachInput && !op->use_empty() &&
+        getScale(input) >= limit * getScale(op->getResult(0)))
+      return "its result is smaller than one step of its operands";
+    // Such a kernel resolves 1/256 of a unit, whatever the scale is.
+    if (kind == ScaleRatio::InputAlone && !getDenseConstant(input) &&
+        (getScale(input) >= limit || getScale(input) < limit / 1024))
+      return "its kernel can't resolve values of this size";
+  }
+  return std::nullopt;
+}

@@ -1,0 +1,24 @@
+//===- KernelSupport.h - Whether an op can have a precision ---------------===//
+
+#ifndef LITEFIT_QUANTIZE_KERNELSUPPORT_H
+#define LITEFIT_QUANTIZE_KERNELSUPPORT_H
+
+#include "Dialect/TFLDialect.h"
+
+namespace litefit {
+
+/// Why something can't be done, in words for the user; none if it can.
+using Obstacle = std::optional<std::string>;
+
+/// What keeps the runtime from running the float `op` in `precision`.
+Obstacle findKernelObstacle(Operation *op, tfl::PrecisionAttr precision);
+
+/// What is missing to choose parameters for `value`.
+Obstacle findRangeObstacle(Value value);
+
+/// Why the integer kernel, though it exists, would lose the op's result.
+Obstacle findScaleObstacle(Operation *op, unsigned bits);
+
+} // namespace litefit
+
+#endif // LITEFIT_QUANTIZE_KERNELSUPPORT_H

@@ -1,0 +1,40 @@
+//===- Operands.cpp - The part that each operand plays --------------------===//
+
+#include "Quantize/Operands.h"
+
+#include "Dialect/Constants.h"
+#include "Dialect/Ops/ControlOps.h"
+#include "Dialect/Precision.h"
+
+using namespace litefit;
+using namespace litefit::tfl;
+
+unsigned litefit::getActivationBits(Operation *op) {
+  PrecisionAttr precision = getPrecision(op);
+  if (!precision || precision.getActivations() < NumberFormat::Int16)
+    return 0;
+  return getBits(precision.getActivations());
+}
+
+bool litefit::carriesBoundaries(Operation *op) {
+  return isa<SymbolUserOpInterface, ReadVariableOp, AssignVariableOp>(op);
+}
+
+bool litefit::isRecurrent(Operation *op) {
+  return getSpec(op) && !carriesBoundaries(op) && !isMemoryEffectFree(op);
+}
+
+bool litefit::isParameter(OpOperand &operand, unsigned bits) {
+  Operation *op = operand.getOwner();
+  const OpSpec *spec = getSpec(op);
+  if (!spec || spec->scales.kind == ScaleRule::Same ||
+      !getDenseConstant(operand.get()))
+    return false;
+  int number = operand.getOperandNumber();
+  if (isRecurrent(op))
+    return number > 0;
+  // Kernels without per-channel weights take both operands in one width.
+  if (number == spec->weights.operand)
+    return spec->weights.axis >= 0 || bits == 8;
+  return number == spec->weights.bias;
+}

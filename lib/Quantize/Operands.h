@@ -1,0 +1,26 @@
+//===- Operands.h - The part that each operand plays ----------------------===//
+
+#ifndef LITEFIT_QUANTIZE_OPERANDS_H
+#define LITEFIT_QUANTIZE_OPERANDS_H
+
+#include "Dialect/TFLDialect.h"
+
+namespace litefit {
+
+/// The width of the integers chosen for the activations of `op`; 0 for float.
+unsigned getActivationBits(Operation *op);
+
+/// Whether `op` is a control flow or variable op, whose types are decided for
+/// each Boundary.
+bool carriesBoundaries(Operation *op);
+
+/// Whether `op` is a fused recurrent layer; see Recurrent.h.
+bool isRecurrent(Operation *op);
+
+/// Whether `operand` is a constant that an integer kernel of `bits` takes in a
+/// type of its own, as it does weights and biases, and not as an activation.
+bool isParameter(OpOperand &operand, unsigned bits);
+
+} // namespace litefit
+
+#endif // LITEFIT_QUANTIZE_OPERANDS_H

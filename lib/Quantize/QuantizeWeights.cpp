@@ -1,0 +1,105 @@
+//===- QuantizeWeights.cpp - Gives constants the precision chosen ---------===//
+
+#include "Dialect/Precision.h"
+#include "Dialect/Quantized.h"
+#include "Quantize/Bias.h"
+#include "Quantize/Conversions.h"
+#include "Quantize/Operands.h"
+#include "Quantize/Passes.h"
+#include "Quantize/Recurrent.h"
+#include "Quantize/Weights.h"
+
+namespace litefit {
+#define GEN_PASS_DEF_QUANTIZEWEIGHTSPASS
+#include "Quantize/Passes.h.inc"
+} // namespace litefit
+
+using namespace litefit;
+using namespace litefit::tfl;
+
+/// A smaller constant saves less than its DEQUANTIZE takes, and is often an
+/// epsilon that float16 would turn into zero.
+static constexpr size_t fewestHalves = 64;
+static constexpr float largestHalf = 65504;
+
+/// Rounds to nearest even. Scaling by 2^-112 moves float16's exponents to the
+/// bottom of float's, so that subnormals need no case of their own.
+static uint16_t narrowToHalf(float value) {
+  auto bits = llvm::bit_cast<uint32_t>(std::abs(value) * 0x1p-112f);
+  uint32_t rounded = (bits + 0xfff + (bits >> 13 & 1)) >> 13;
+  return rounded | (std::signbit(value) ? 0x8000 : 0);
+}
+
+namespace {
+/// Stores f32 constants as float16 behind a DEQUANTIZE, each only once.
+class Halver {
+public:
+  void halveOperands(Operation *op) {
+    for (OpOperand &operand : op->getOpOperands()) {
+      ArrayRef<float> values = viewFloats(operand.get());
+      bool isWeights = &operand == getConstantWeights(op);
+      if (values.size() < (isWeights ? 1 : fewestHalves))
+        continue;
+      auto [entry, isNew] = halved.try_emplace(operand.get(), operand.get());
+      if (isNew && getMagnitude(values) <= largestHalf)
+        entry->second = halve(getDenseConstant(operand.get()));
+      operand.set(entry->second);
+    }
+  }
+
+private:
+  Value halve(ConstOp source) {
+    OpBuilder builder(source);
+    ConstOp halves = createConstant(
+        builder, source.getLoc(), source.getType().clone(builder.getF16Type()),
+        [&](MutableArrayRef<char> bytes) {
+          llvm::transform(viewFloats(source),
+                          reinterpret_cast<uint16_t *>(bytes.data()),
+                          narrowToHalf);
+        });
+    return Converter().convert(halves, builder.getF32Type());
+  }
+
+  DenseMap<Value, Value> halved;
+};
+} // namespace
+
+/// An asymmetric range for the input halves its rounding error.
+static void setDynamicOptions(Operation *op) {
+  constexpr StringLiteral option = "asymmetric_quantize_inputs";
+  if (getComputeType(op) == "dynamic" &&
+      llvm::is_contained(op->getName().getAttributeNames(), option))
+    op->setAttr(option, BoolAttr::get(op->getContext(), true));
+}
+
+void litefit::quantizeWeights(ModuleOp module, const QuantizeOptions &options) {
+  for (const SharedWeights &shared : findSharedWeights(module))
+    setNearestWeights(shared.ops, shared.grid);
+
+  Halver halver;
+  module.walk([&](BuiltinOpInterface op) {
+    PrecisionAttr precision = getPrecision(op);
+    if (!precision || precision.getWeights() == NumberFormat::Float32)
+      return;
+    if (precision.getWeights() == NumberFormat::Float16)
+      return halver.halveOperands(op);
+    if (isRecurrent(op))
+      quantizeRecurrentParameters(op);
+    else
+      quantizeBias(op, options.wideBias);
+    if (precision.getDynamic())
+      setDynamicOptions(op);
+  });
+  finishRetyping(module);
+}
+
+namespace {
+struct QuantizeWeightsPass
+    : litefit::impl::QuantizeWeightsPassBase<QuantizeWeightsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    quantizeWeights(getOperation(), {.wideBias = wideBias});
+  }
+};
+} // namespace
