@@ -10,20 +10,22 @@
 
 namespace litefit {
 
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Simplify/Passes.h.inc"
+
 struct SimplifyOptions {
   /// Inputs that become constants, each as `INPUT=VALUE`.
   std::vector<std::string> frozenInputs;
   /// Unrolls the loops whose trip count is known.
   bool unroll = false;
   /// The result will be quantized, so compressed weights are widened to f32,
-  /// and ops without an integer kernel become equal ones that have one.
+  /// and no rewrite may make weights harder to round.
   bool willQuantize = false;
 };
 
 void buildSimplifyPipeline(mlir::OpPassManager &pm,
                            const SimplifyOptions &options);
-
-void registerSimplifyPasses();
 
 } // namespace litefit
 

@@ -1,0 +1,24 @@
+litefit_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Simplify)
+
+add_litefit_library(Simplify
+  CallGraph.cpp
+  Calls.cpp
+  CancelTransposes.cpp
+  DeadCode.cpp
+  Editing.cpp
+  FoldConstants.cpp
+  Folding.cpp
+  FreezeInputs.cpp
+  FuseActivations.cpp
+  FuseLayers.cpp
+  FusePadding.cpp
+  IntegerForms.cpp
+  Layouts.cpp
+  Loops.cpp
+  MergeDuplicates.cpp
+  ModelFacts.cpp
+  Optimize.cpp
+  OptimizeFunctionalOps.cpp
+  Pipeline.cpp
+  ShortenChains.cpp
+  LINK LitefitDialect LitefitInterpreter)

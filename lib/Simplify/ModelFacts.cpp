@@ -1,0 +1,84 @@
+//===- ModelFacts.cpp - What a local rewrite must know of the whole model -===//
+
+#include "Simplify/ModelFacts.h"
+
+#include "Dialect/Constants.h"
+#include "Dialect/Ops/ControlOps.h"
+
+using namespace litefit;
+using namespace litefit::tfl;
+
+/// About what an operator and its tensor take in a file.
+static constexpr int64_t negligibleBytes = 256;
+/// Folding may add this much to a model, plus a share of its constants.
+static constexpr int64_t baseAllowance = 32 << 10;
+static constexpr int64_t allowanceShare = 16;
+
+static int64_t getStoredBytes(Value value) {
+  auto constant = value.getDefiningOp<ConstOp>();
+  return constant ? getBytes(constant.getValue()).size() : 0;
+}
+
+static bool shapesAgree(TypeRange some, TypeRange others) {
+  return succeeded(verifyCompatibleShapes(some, others));
+}
+
+static bool agreesWithCallees(Operation *op, const SymbolTable &symbols) {
+  auto agrees = [&](StringRef name, TypeRange inputs, TypeRange results) {
+    auto callee = symbols.lookup<func::FuncOp>(name);
+    return shapesAgree(inputs, callee.getArgumentTypes()) &&
+           shapesAgree(results, callee.getResultTypes());
+  };
+  TypeRange results = op->getResultTypes();
+  if (auto branch = dyn_cast<IfOp>(op))
+    return agrees(branch.getThenSubgraph(), branch.getInputs(), results) &&
+           agrees(branch.getElseSubgraph(), branch.getInputs(), results);
+  if (auto loop = dyn_cast<WhileOp>(op))
+    return agrees(loop.getBodySubgraph(), loop.getInputs(), results) &&
+           agrees(loop.getBodySubgraph(), results, results);
+  return true;
+}
+
+ModelFacts::ModelFacts(ModuleOp module, bool willQuantize)
+    : quantizing(willQuantize) {
+  SymbolTable symbols(module);
+  int64_t constantBytes = 0;
+  module.walk([&](Operation *op) {
+    if (auto constant = dyn_cast<ConstOp>(op)) {
+      if (holders[constant.getValue()]++ == 0)
+        constantBytes += getStoredBytes(constant);
+    } else if (!agreesWithCallees(op, symbols)) {
+      reliableShapes = false;
+    }
+  });
+  allowance = baseAllowance + constantBytes / allowanceShare;
+}
+
+bool ModelFacts::isOnlyUser(Operation *user, Value constant) const {
+  auto op = constant.getDefiningOp<ConstOp>();
+  return op && holders.lookup(op.getValue()) <= 1 &&
+         llvm::all_of(op->getUsers(),
+                      [&](Operation *other) { return other == user; });
+}
+
+bool ModelFacts::canCopy(Operation *user, Value constant) const {
+  return getStoredBytes(constant) <= negligibleBytes ||
+         isOnlyUser(user, constant);
+}
+
+/// Only constant weights can be quantized, which repays a copy of shared ones.
+int64_t ModelFacts::getFreeRoom(Operation *op) const {
+  int64_t bytes = 0;
+  for (Value operand : DenseSet<Value>(op->operand_begin(), op->operand_end()))
+    if (quantizing || isOnlyUser(op, operand))
+      bytes += getStoredBytes(operand);
+  return bytes + negligibleBytes;
+}
+
+int64_t ModelFacts::getFoldingRoom(Operation *op) const {
+  return getFreeRoom(op) + allowance;
+}
+
+void ModelFacts::chargeFolding(Operation *op, int64_t bytes) {
+  allowance -= std::clamp<int64_t>(bytes - getFreeRoom(op), 0, allowance);
+}
