@@ -24,12 +24,12 @@ static bool shapesAgree(TypeRange some, TypeRange others) {
 }
 
 static bool agreesWithCallees(Operation *op, const SymbolTable &symbols) {
-  auto agrees = [&](StringRef name, TypeRange inputs, TypeRange results) {
+  auto agrees = [&](StringRef name, ValueRange inputs, ValueRange results) {
     auto callee = symbols.lookup<func::FuncOp>(name);
-    return shapesAgree(inputs, callee.getArgumentTypes()) &&
-           shapesAgree(results, callee.getResultTypes());
+    return shapesAgree(inputs.getTypes(), callee.getArgumentTypes()) &&
+           shapesAgree(results.getTypes(), callee.getResultTypes());
   };
-  TypeRange results = op->getResultTypes();
+  ValueRange results = op->getResults();
   if (auto branch = dyn_cast<IfOp>(op))
     return agrees(branch.getThenSubgraph(), branch.getInputs(), results) &&
            agrees(branch.getElseSubgraph(), branch.getInputs(), results);
