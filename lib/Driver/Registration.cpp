@@ -2,9 +2,12 @@
 
 #include "Driver/Registration.h"
 
+#include "Calibrate/Passes.h"
+
 #include "mlir/Transforms/Passes.h"
 
 void litefit::registerAllPasses() {
   mlir::registerCSEPass();
   mlir::registerSymbolDCEPass();
+  registerCalibratePasses();
 }

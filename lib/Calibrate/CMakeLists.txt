@@ -1,0 +1,9 @@
+litefit_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Calibrate)
+
+add_litefit_library(Calibrate
+  ApplyStatistics.cpp
+  CollectStatistics.cpp
+  Histogram.cpp
+  Observers.cpp
+  Statistics.cpp
+  LINK LitefitEvaluate)

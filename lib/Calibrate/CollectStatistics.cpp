@@ -1,0 +1,202 @@
+//===- CollectStatistics.cpp - Runs the samples past the observers --------===//
+
+#include "Calibrate/Calibrate.h"
+#include "Calibrate/Observers.h"
+#include "Dialect/Values.h"
+#include "Evaluate/Runner.h"
+#include "Interpreter/Numerics/Statistics.h"
+#include "Support/Parallel.h"
+
+#include <cmath>
+#include <mutex>
+
+using namespace litefit;
+
+/// A longer last axis is a vocabulary or time, not channels.
+static constexpr int64_t maxChannels = 1 << 14;
+
+namespace {
+/// What is measured of a value besides its extremes.
+struct Plan {
+  int64_t channels = 0;
+  bool peaks = false;
+};
+
+using SampleStatistics = std::vector<ValueStatistics>;
+
+/// Adds samples up in their own order, whichever worker finishes first, since
+/// sums of floats depend on it.
+class OrderedTotal {
+public:
+  explicit OrderedTotal(size_t values) : total(values) {}
+
+  /// Blank statistics, whose vectors may have room from an earlier sample.
+  SampleStatistics begin();
+  void finish(size_t position, SampleStatistics sample);
+
+  SampleStatistics total;
+
+private:
+  std::mutex mutex;
+  size_t next = 0;
+  std::map<size_t, SampleStatistics> waiting;
+  std::vector<SampleStatistics> spare;
+};
+
+/// Measures tensors on one thread.
+struct Recorder {
+  void record(const Tensor &tensor, Plan plan, ValueStatistics &sample,
+              Histogram *histogram);
+
+  std::vector<Histogram> histograms;
+
+private:
+  bool measure(ArrayRef<float> values, int64_t channels);
+
+  ValueStatistics latest;
+  std::vector<float> sums, finite;
+};
+} // namespace
+
+SampleStatistics OrderedTotal::begin() {
+  std::lock_guard lock(mutex);
+  if (spare.empty())
+    return SampleStatistics(total.size());
+  SampleStatistics sample = std::move(spare.back());
+  spare.pop_back();
+  return sample;
+}
+
+void OrderedTotal::finish(size_t position, SampleStatistics sample) {
+  std::lock_guard lock(mutex);
+  waiting.emplace(position, std::move(sample));
+  while (auto node = waiting.extract(next)) {
+    for (auto [sum, value] : llvm::zip_equal(total, node.mapped())) {
+      sum.merge(value);
+      value.samples = 0;
+    }
+    spare.push_back(std::move(node.mapped()));
+    ++next;
+  }
+}
+
+static std::optional<float> findLowestPeak(const Tensor &tensor) {
+  std::optional<float> lowest;
+  int64_t length = tensor.getRank() ? tensor.getShape().back() : 1;
+  for (int64_t first = 0; first < tensor.size(); first += length) {
+    float peak = *llvm::max_element(tensor.floats().slice(first, length));
+    if (peak > maskSentinel && std::isfinite(peak))
+      lowest = std::min(lowest.value_or(peak), peak);
+  }
+  return lowest;
+}
+
+/// Fills `latest`, unless some value is not finite.
+bool Recorder::measure(ArrayRef<float> values, int64_t channels) {
+  latest.channelMin.resize(channels);
+  latest.channelMax.resize(channels);
+  latest.channelSum.resize(channels);
+  latest.rows = channels ? values.size() / channels : 0;
+  if (channels == 0) {
+    Extremes extremes = findExtremes(values);
+    latest.range = {extremes.min, extremes.max};
+    return extremes.finite;
+  }
+  sums.resize(channels);
+  if (!measureChannels(values, latest.channelMin, latest.channelMax, sums))
+    return false;
+  llvm::copy(sums, latest.channelSum.begin());
+  latest.range = {findExtremes(latest.channelMin).min,
+                  findExtremes(latest.channelMax).max};
+  return findExtremes(sums).finite;
+}
+
+void Recorder::record(const Tensor &tensor, Plan plan, ValueStatistics &sample,
+                      Histogram *histogram) {
+  if (!tensor.isFloat() || tensor.size() == 0)
+    return;
+  ArrayRef<float> values = tensor.floats();
+  bool hasChannels =
+      tensor.getRank() > 0 && tensor.getShape().back() == plan.channels;
+  if (!measure(values, hasChannels ? plan.channels : 0)) {
+    finite.clear();
+    llvm::copy_if(values, std::back_inserter(finite),
+                  [](float value) { return std::isfinite(value); });
+    values = finite;
+    if (values.empty() || !measure(values, 0))
+      return;
+  }
+  if (histogram)
+    histogram->add(values, latest.range);
+  latest.lowestPeak = plan.peaks ? findLowestPeak(tensor) : std::nullopt;
+
+  // The iterations of a loop are all one sample.
+  latest.samples = 1;
+  sample.merge(latest);
+  sample.samples = 1;
+  sample.sumOfMinima = sample.range.min;
+  sample.sumOfMaxima = sample.range.max;
+}
+
+static Plan makePlan(Probe probe) {
+  Plan plan;
+  if (probe.intermediate)
+    return plan;
+  auto type = dyn_cast<RankedTensorType>(probe.value.getType());
+  if (type && type.getRank() > 0 && type.getShape().back() <= maxChannels)
+    plan.channels = std::max<int64_t>(type.getShape().back(), 0);
+  plan.peaks = llvm::any_of(probe.value.getUsers(), isSoftmax);
+  return plan;
+}
+
+FailureOr<Statistics> litefit::collectStatistics(ModuleOp module,
+                                                 const Samples &samples,
+                                                 CollectionOptions options) {
+  std::vector<Observation> observations = listObservations(module);
+  ProgramOptions program;
+  std::vector<Plan> plans;
+  for (const Observation &observation : observations) {
+    program.probes.push_back(observation.probe);
+    plans.push_back(makePlan(observation.probe));
+  }
+  FailureOr<Runner> runner = Runner::create(module, samples, program);
+  if (failed(runner))
+    return failure();
+
+  std::vector<Recorder> recorders(getWorkerCount());
+  for (Recorder &recorder : recorders)
+    recorder.histograms.resize(options.histograms ? plans.size() : 0);
+  OrderedTotal ordered(plans.size());
+  auto run = [&](size_t position, unsigned worker) {
+    Recorder &recorder = recorders[worker];
+    SampleStatistics sample = ordered.begin();
+    auto outputs = runner->run(
+        samples, position, worker, [&](unsigned probe, const Tensor &tensor) {
+          recorder.record(tensor, plans[probe], sample[probe],
+                          options.histograms ? &recorder.histograms[probe]
+                                             : nullptr);
+        });
+    ordered.finish(position, std::move(sample));
+    return outputs.takeError();
+  };
+  if (failed(samples.forEach("Calibrating", run)))
+    return failure();
+
+  if (options.warnOfSkippedOps)
+    for (const SkippedOp &skipped : runner->getProgram().getSkippedOps())
+      emitWarning(module.getLoc())
+          << "can't run " << tfl::describe(skipped.op) << ": " << skipped.reason
+          << "; what depends on it is not calibrated, and stays float unless "
+             "--default-range is given";
+
+  Statistics statistics{takeFingerprint(module), int64_t(samples.size())};
+  for (auto [probe, value] : llvm::enumerate(ordered.total)) {
+    if (value.samples == 0)
+      continue;
+    if (options.histograms)
+      for (Recorder &recorder : recorders)
+        value.histogram.merge(std::move(recorder.histograms[probe]));
+    statistics.values[observations[probe].id] = std::move(value);
+  }
+  return statistics;
+}

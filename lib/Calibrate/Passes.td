@@ -1,0 +1,37 @@
+//===- Passes.td - Passes that measure a model on samples -----------------===//
+
+include "mlir/Pass/PassBase.td"
+
+def InsertCustomAggregationOpsPass
+    : Pass<"quant-insert-custom-aggregation-ops", "::mlir::ModuleOp"> {
+  let summary = "Puts an observer on each value that calibration measures";
+  let description = [{
+    Each f32 value that is no constant and that an op reads, function arguments
+    and results included, gets one `tfl.custom_aggregator`, through which all
+    its users read. The observer's `id` is unique, depends only on the value's
+    place in its function, and is the value's key in saved statistics. Running
+    the pass again changes nothing.
+  }];
+}
+
+def CalibratePass : Pass<"tfl-calibrate", "::mlir::ModuleOp"> {
+  let summary = "Runs samples, and turns each observer into a range";
+  let description = [{
+    Each observed value gets a `tfl.range` and its channels' statistics, and
+    the observers go. A subgraph that no sample reaches gets no ranges, and is
+    named in a warning.
+  }];
+  let options = [
+    ListOption<"data", "data", "std::string", "Files or folders of samples">,
+    ListOption<"ranges", "ranges", "std::string", "Saved statistics">,
+    Option<"method", "method", "::litefit::CalibrationMethod",
+           "::litefit::CalibrationMethod::MinMax", "How to choose each range",
+           [{::llvm::cl::values(
+      clEnumValN(CalibrationMethod::MinMax, "minmax", "The extremes"),
+      clEnumValN(CalibrationMethod::AverageMinMax, "average",
+                 "The means of each sample's extremes"),
+      clEnumValN(CalibrationMethod::Percentile, "percentile",
+                 "All but 0.01% of the values at each end"),
+      clEnumValN(CalibrationMethod::Mse, "mse", "The least squared error"))}]>
+  ];
+}
