@@ -1,4 +1,5 @@
 add_litefit_library(PlaceSearch
+  Partitioners.cpp
   Picker.cpp
   Problem.cpp
   Schedule.cpp

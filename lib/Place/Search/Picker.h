@@ -30,6 +30,13 @@ struct Solution {
 /// no more than running on the host whatever the host can run.
 Solution pick(const Problem &problem, const SearchLimits &limits = {});
 
+/// The same, and no device is given a partition that is too small for it.
+///
+/// If `isOneFile`, nothing but the devices' own partitioners will carry out the
+/// plan. They take all that they can and then keep their largest partitions,
+/// so the plan does as well.
+Solution pickForPartitioners(const Problem &problem, bool isOneFile);
+
 } // namespace litefit::place
 
 #endif // LITEFIT_PLACE_SEARCH_PICKER_H

@@ -28,6 +28,8 @@ struct Problem {
     unsigned maxPartitions = std::numeric_limits<unsigned>::max();
     /// Reads only the model's inputs and its own results.
     bool mustLead = false;
+    /// Leaves a partition of fewer ops. Only `pickForPartitioners` obeys it.
+    unsigned minOps = 1;
   };
 
   /// One element type in which a tensor can be held. Indexed by device.
@@ -50,6 +52,10 @@ struct Problem {
     double cost = 0;
     /// Parallel to the node's `inputs` and `outputs`.
     llvm::SmallVector<unsigned, 2> inputForms, outputForms;
+    unsigned opCount = 1;
+    /// A bit for each device whose partitioner would take these ops from
+    /// `device`, were they in one file with the rest.
+    unsigned claimants = 0;
   };
 
   struct Node {

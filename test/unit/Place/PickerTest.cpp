@@ -141,6 +141,53 @@ TEST(Cost, ALeadingDeviceFollowsNoOtherNode) {
   EXPECT_EQ(graph.getCost(), kImpossible);
 }
 
+/// A chain with a node for each letter. Those marked `a` may also run on the
+/// accelerator, which claims them, and save `gain` there.
+Graph makeChain(llvm::StringRef kinds, double gain) {
+  Graph graph;
+  unsigned last = 0;
+  for (char kind : kinds) {
+    last = graph.add({last}, kHost);
+    if (kind != 'a')
+      continue;
+    std::vector<Problem::Alternative> &choices =
+        graph.nodes.back().alternatives;
+    choices.push_back(choices.front());
+    choices[0].cost = gain;
+    choices[0].claimants = 1 << 1;
+    choices[1].device = 1;
+  }
+  return graph;
+}
+
+using Choices = std::vector<unsigned>;
+
+TEST(Partitioners, InOneFileADeviceTakesWhatItCanWhateverTheCost) {
+  Graph graph = makeChain("aa", /*gain=*/1);
+  EXPECT_EQ(pickForPartitioners(graph, false).choices, Choices({0, 0}));
+  EXPECT_EQ(pickForPartitioners(graph, true).choices, Choices({1, 1}));
+}
+
+TEST(Partitioners, InOneFileTheLargestPartitionIsKeptAndNotTheBest) {
+  Graph graph = makeChain("a-aa", /*gain=*/100);
+  graph.devices[1].maxPartitions = 1;
+  graph.nodes[0].alternatives[0].cost = 1000;
+  EXPECT_EQ(pickForPartitioners(graph, false).choices, Choices({1, 0, 0, 0}));
+  EXPECT_EQ(pickForPartitioners(graph, true).choices, Choices({0, 0, 1, 1}));
+}
+
+TEST(Partitioners, SmallPartitionsAndFollowersAreLeft) {
+  for (bool isOneFile : {false, true}) {
+    Graph graph = makeChain("a-aa", /*gain=*/100);
+    graph.devices[1].minOps = 2;
+    EXPECT_EQ(pickForPartitioners(graph, isOneFile).choices,
+              Choices({0, 0, 1, 1}));
+    graph.devices[1] = {.mustLead = true};
+    EXPECT_EQ(pickForPartitioners(graph, isOneFile).choices,
+              Choices({1, 0, 0, 0}));
+  }
+}
+
 TEST(Picker, EqualsBruteForceOnRandomBranchingGraphs) {
   for (unsigned seed = 0; seed < 1000; ++seed) {
     Problem problem = makeRandomProblem(seed, seed % 10, 2 + seed % 7);

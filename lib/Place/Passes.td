@@ -1,0 +1,125 @@
+//===- Passes.td - Placement passes ---------------------------------------===//
+
+include "mlir/Pass/PassBase.td"
+
+class PlacePass<string name> : Pass<name, "mlir::ModuleOp"> {
+  let dependentDialects = ["litefit::tfl::TFLDialect"];
+}
+
+def DeviceSpecs : ListOption<"deviceSpecs", "device-specs", "std::string",
+    "Targets by name or file, in the order in which they claim ops">;
+
+def ReduceRankPass : PlacePass<"tfl-reduce-rank"> {
+  let summary = "Compute tensors of rank above 4 at rank 4, if that is faster";
+  let description = [{
+    The reshapes around one such op still have the high rank, and cancel only
+    against its neighbours'. So this rewrite is tried on a whole subgraph, and
+    kept if the predicted time falls.
+  }];
+  let options = [DeviceSpecs];
+}
+
+def TargetAnnotationPass : PlacePass<"tfl-target-annotation"> {
+  let summary = "Give each op the first device that takes it, and its type";
+  let description = [{
+    Sets `tac.device` and `tac.inference_type`: FLOAT, QUANTIZED_INT8,
+    QUANTIZED_UINT8, QUANTIZED_INT16 or HYBRID. An op that matches one of
+    `pins`, or has a device but no type yet, also gets `tac.pinned`.
+  }];
+  let options = [DeviceSpecs,
+    ListOption<"pins", "pins", "std::string",
+               "PATTERN=DEVICE, for ops with a matching result name">
+  ];
+}
+
+def RaiseTargetSubgraphsPass : PlacePass<"tfl-raise-target-subgraphs"> {
+  let summary = "Outline clusters of ops into functions";
+  let description = [{
+    A cluster is a run of consecutive ops of one device and type, so effects
+    keep their order and no cycle arises. It becomes a private function
+    `func_N_<DEVICE>_<TYPE>` with the `tac.interface_name` `func_N` and its own
+    copy of the constants. Conversions to and from float stay in the caller.
+
+    Each op is a cluster of its own, so that each can move alone, unless the
+    model has more than `max-clusters` ops.
+  }];
+  let options = [
+    Option<"maxClusters", "max-clusters", "unsigned", "4096",
+           "Grow the clusters until about this many are enough">
+  ];
+}
+
+def GetAlternativeSubgraphPass : PlacePass<"tfl-get-alternative-subgraph"> {
+  let summary = "Clone each outlined function for each device and type";
+  let description = [{
+    Each device, and the CPU, gets a clone in the function's own type, and in
+    float if that is quantized. A float clone keeps the boundary types and the
+    8-bit weights, and has no quantize/dequantize pairs inside. A clone is
+    rewritten for its device, and removed if the device still can't run it. The
+    original is rewritten last.
+  }];
+  let options = [DeviceSpecs];
+}
+
+def ComputeCostPass : PlacePass<"tfl-compute-cost"> {
+  let summary = "Predict the time of each outlined function";
+  let description = [{
+    `tac.cost` is the sum over the ops in microseconds. Conversions at the
+    boundary are left to the edge, where a neighbour may cancel them.
+  }];
+  let options = [DeviceSpecs];
+}
+
+def PickSubgraphsPass : PlacePass<"tfl-pick-subgraphs"> {
+  let summary = "Point each call at the alternative that makes the model fastest";
+  let description = [{
+    Minimizes compute, transfers, conversions and partitions together, under
+    each device's partition rule. The search is exact unless a remark says
+    otherwise, and the result is no slower than the CPU alone.
+  }];
+  let options = [DeviceSpecs,
+    Option<"oneFile", "one-file", "bool", "false",
+           "Choose only what the devices' own partitioners will do">,
+    Option<"integerOnly", "integer-only", "bool", "false",
+           "Never turn a quantized op into a float one">
+  ];
+}
+
+def InlineSubgraphsPass : PlacePass<"tfl-inline-subgraphs"> {
+  let summary = "Put the picked functions back into their callers";
+  let description = [{
+    Conversions that meet cancel, and those that repeat are shared, as are the
+    copies of a constant. All outlined functions are removed.
+  }];
+  let options = [DeviceSpecs];
+}
+
+def OrderOpsPass : PlacePass<"tfl-order-ops"> {
+  let summary = "Order ops for few partitions, or for little memory";
+  let description = [{
+    On a microcontroller the order lowers the peak activation memory. Elsewhere
+    the ops of each stage stand together and the CPU starts, which is what
+    gives a delegate its fewest partitions.
+  }];
+  let options = [DeviceSpecs];
+}
+
+def VerifyPlacementPass : PlacePass<"tfl-verify-placement"> {
+  let summary = "Check the plan against the devices' partitioners";
+  let description = [{
+    An op that no device runs is an error if the processor is among the targets.
+    An op that will not run on its `tac.device` is a warning.
+  }];
+  let options = [DeviceSpecs,
+    Option<"oneFile", "one-file", "bool", "true",
+           "The model will run whole, and not as stages">
+  ];
+}
+
+def ApplyRewritesPass : PlacePass<"tfl-apply-rewrites"> {
+  let summary = "Apply devices' rewrites wherever they fit, whatever the cost";
+  let options = [
+    ListOption<"rewrites", "rewrites", "std::string",
+               "Their names, as in a target file; applied in turn">
+  ];
+}

@@ -1,0 +1,25 @@
+//===- Pipeline.cpp - The placement passes in order -----------------------===//
+
+#include "Place/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+
+using namespace litefit;
+
+void litefit::buildPlacePipeline(OpPassManager &pm,
+                                 const PlaceOptions &options) {
+  if (options.targets.empty())
+    return;
+  auto targets = llvm::to_vector_of<std::string>(options.targets);
+  pm.addPass(createReduceRankPass({targets}));
+  pm.addPass(createTargetAnnotationPass(
+      {targets, llvm::to_vector_of<std::string>(options.pins)}));
+  pm.addPass(createRaiseTargetSubgraphsPass());
+  pm.addPass(createGetAlternativeSubgraphPass({targets}));
+  pm.addPass(createComputeCostPass());
+  pm.addPass(createPickSubgraphsPass(
+      {.oneFile = !options.willSplit, .integerOnly = options.integerOnly}));
+  pm.addPass(createInlineSubgraphsPass());
+  pm.addPass(createOrderOpsPass());
+  pm.addPass(createVerifyPlacementPass({.oneFile = !options.willSplit}));
+}
