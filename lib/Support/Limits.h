@@ -15,9 +15,15 @@ namespace litefit::limits {
 constexpr int64_t maxOps = 2'000'000;
 constexpr int64_t maxTensors = 8'000'000;
 constexpr int64_t maxSubgraphs = 100'000;
+constexpr int64_t maxMetadataEntries = 1000;
 
 constexpr int64_t maxRank = 16;
 constexpr int64_t maxTensorBytes = int64_t{16} << 30;
+
+/// Parts of a file can be shared. Counted once for each use, they may come to
+/// this many times the file's size, plus the allowance.
+constexpr uint64_t maxExpansion = 16;
+constexpr uint64_t expansionAllowance = 256 << 20;
 
 /// Subgraphs that call subgraphs.
 constexpr int64_t maxCallDepth = 64;

@@ -1,2 +1,2 @@
-add_litefit_executable(litefit-opt Main.cpp LINK LitefitRegistration)
+add_litefit_executable(litefit-opt Main.cpp LINK LitefitFlatbuffer LitefitRegistration)
 install(TARGETS litefit-opt)

@@ -2,11 +2,13 @@
 
 #include "Dialect/TFLDialect.h"
 #include "Driver/Registration.h"
+#include "Flatbuffer/Import.h"
+#include "Flatbuffer/ModelFile.h"
 #include "Support/Files.h"
-#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/ToolUtilities.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -25,6 +27,20 @@ static cl::opt<bool>
 static cl::opt<bool> verifyDiagnostics(
     "verify-diagnostics",
     cl::desc("Compare diagnostics with the text's expected-* comments"));
+static cl::opt<bool> buffersOutside(
+    "buffers-outside",
+    cl::desc("Put constants after the flatbuffer, as in a model over 2 GB"));
+
+static constexpr StringLiteral overview =
+    "Runs litefit's passes on a model. A .mlir file, standard input and "
+    "standard\noutput are MLIR text, and any other file is a .tflite.\n\n"
+    "  litefit-opt model.tflite -o model.mlir\n"
+    "  litefit-opt model.mlir --tfl-default-quant -o model.tflite\n";
+
+static LogicalResult report(const Twine &message) {
+  llvm::errs() << "error: " << message << '\n';
+  return failure();
+}
 
 static LogicalResult runPasses(ModuleOp module,
                                const PassPipelineCLParser &passes) {
@@ -38,20 +54,34 @@ static LogicalResult runPasses(ModuleOp module,
   return manager.run(module);
 }
 
-static LogicalResult processText(std::unique_ptr<llvm::MemoryBuffer> text,
-                                 const PassPipelineCLParser &passes,
-                                 raw_ostream &out) {
+static LogicalResult processModel(OwningOpRef<ModuleOp> module,
+                                  const PassPipelineCLParser &passes,
+                                  bool isText, raw_ostream &out) {
+  if (!module || failed(runPasses(*module, passes)))
+    return failure();
+  if (outputPath != "-")
+    return writeModelFile(*module, outputPath, {buffersOutside});
+  // Text that only passes through, as in tests, reads better without names.
+  if (isText)
+    module->getOperation()->print(out);
+  else
+    printModel(*module, out);
+  return success();
+}
+
+static LogicalResult processInput(std::unique_ptr<llvm::MemoryBuffer> input,
+                                  bool isText,
+                                  const PassPipelineCLParser &passes,
+                                  raw_ostream &out) {
   MLIRContext context(MLIRContext::Threading::DISABLED);
-  context.loadDialect<tfl::TFLDialect>();
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(text), SMLoc());
+  if (isText)
+    sources.AddNewSourceBuffer(std::move(input), SMLoc());
   auto process = [&] {
-    auto module = parseSourceFile<ModuleOp>(sources, &context);
-    if (!module || failed(runPasses(*module, passes)))
-      return failure();
-    module->print(out);
-    return success();
+    return processModel(isText ? parseModel(sources, &context)
+                               : importModel(inputPath, &context),
+                        passes, isText, out);
   };
   if (!verifyDiagnostics) {
     SourceMgrDiagnosticHandler handler(sources, &context);
@@ -62,26 +92,48 @@ static LogicalResult processText(std::unique_ptr<llvm::MemoryBuffer> text,
   return handler.verify();
 }
 
+static LogicalResult processText(const PassPipelineCLParser &passes,
+                                 raw_ostream &out) {
+  auto text = llvm::MemoryBuffer::getFileOrSTDIN(inputPath);
+  if (!text)
+    return report(inputPath + ": can't read it: " + text.getError().message());
+  auto process = [&](std::unique_ptr<llvm::MemoryBuffer> part,
+                     raw_ostream &out) {
+    return processInput(std::move(part), /*isText=*/true, passes, out);
+  };
+  StringRef marker = splitInput ? kDefaultSplitMarker : "";
+  return splitAndProcessBuffer(std::move(*text), process, out, marker, marker);
+}
+
+static LogicalResult checkUsage(bool isText) {
+  if (!isText && (splitInput || verifyDiagnostics))
+    return report("--split-input-file and --verify-diagnostics need a .mlir");
+  if (splitInput && outputPath != "-")
+    return report("--split-input-file writes to standard output; drop -o");
+  return success();
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   registerAllPasses();
   registerAsmPrinterCLOptions();
   registerPassManagerCLOptions();
   PassPipelineCLParser passes("", "Passes to run");
-  cl::ParseCommandLineOptions(argc, argv, "Runs litefit's passes on a model\n");
+  constexpr int wrongUsage = 2;
+  if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
+    return wrongUsage;
+  bool isText = inputPath == "-" || getModelForm(inputPath) == ModelForm::Text;
+  if (failed(checkUsage(isText)))
+    return wrongUsage;
+  if (llvm::sys::fs::equivalent(inputPath, outputPath))
+    return failed(
+        report(outputPath + ": it is the input; name another output"));
 
-  llvm::ExitOnError exitOnError("error: ");
-  auto input = exitOnError(
-      llvm::errorOrToExpected(llvm::MemoryBuffer::getFileOrSTDIN(inputPath)));
-  std::string output;
-  llvm::raw_string_ostream stream(output);
-  auto process = [&](std::unique_ptr<llvm::MemoryBuffer> text,
-                     raw_ostream &out) {
-    return processText(std::move(text), passes, out);
-  };
-  StringRef marker = splitInput ? kDefaultSplitMarker : "";
-  if (failed(splitAndProcessBuffer(std::move(input), process, stream, marker,
-                                   marker)))
-    return 1;
-  exitOnError(writeFile(outputPath, output));
+  bool isDone = false;
+  llvm::ExitOnError("error: ")(writeFile("-", [&](raw_ostream &out) {
+    isDone = succeeded(isText ? processText(passes, out)
+                              : processInput(nullptr, isText, passes, out));
+    return llvm::Error::success();
+  }));
+  return isDone ? 0 : 1;
 }
