@@ -1,3 +1,3 @@
 add_litefit_library(Registration
   Registration.cpp
-  LINK LitefitCalibrate LitefitDialect)
+  LINK LitefitCalibrate LitefitDialect LitefitPlace)

@@ -3,6 +3,7 @@
 #include "Driver/Registration.h"
 
 #include "Calibrate/Passes.h"
+#include "Place/Passes.h"
 
 #include "mlir/Transforms/Passes.h"
 
@@ -10,4 +11,5 @@ void litefit::registerAllPasses() {
   mlir::registerCSEPass();
   mlir::registerSymbolDCEPass();
   registerCalibratePasses();
+  registerPlacePasses();
 }
