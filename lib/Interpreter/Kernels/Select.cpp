@@ -49,7 +49,13 @@ static Expected<Kernel> prepareSelect(Operation *op, KernelSetup &setup) {
       Broadcast::create({condition, onTrue.getShape(), onFalse.getShape()});
   if (!walk)
     return walk.takeError();
-  if (Error error = declareResult(setup, onTrue, walk->getResultShape()))
+  // Given three single elements, the runtime keeps the shape in the file.
+  ArrayRef<int64_t> shape = walk->getResultShape();
+  auto declared = cast<ShapedType>(op->getResult(0).getType());
+  if (countElements(shape) == 1 && declared.hasStaticShape() &&
+      declared.getNumElements() == 1)
+    shape = declared.getShape();
+  if (Error error = declareResult(setup, onTrue, shape))
     return error;
   auto *run = getElementBytes(onTrue.getKind()) == 4 ? select<4> : select<8>;
   return [run, walk = *walk](KernelCall &call) { run(walk, call); };

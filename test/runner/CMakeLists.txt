@@ -1,0 +1,2 @@
+add_litefit_executable(litefit-run litefit-run.cpp
+  LINK LitefitFlatbuffer LitefitInterpreter)
