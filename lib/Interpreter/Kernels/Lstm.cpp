@@ -40,6 +40,7 @@ unsigned getPeephole(Gate gate) {
 struct Lstm {
   Sequences shape;
   int64_t cells, outputs;
+  Weigher weigh;
   RecurrentActivation activate;
   float cellClip, projectionClip;
   /// Null for an intermediate that isn't quantized.
@@ -95,8 +96,8 @@ static void clip(MutableArrayRef<float> values, float limit) {
 void LstmRun::addProducts(const Tensor &weights, ArrayRef<float> values,
                           MutableArrayRef<float> totals) const {
   if (weights.getRank() == 2)
-    return applyWeights(weights, values.data(), lstm.shape.batches,
-                        totals.data());
+    return lstm.weigh(weights, values.data(), lstm.shape.batches,
+                      totals.data());
   for (size_t first = 0; first < totals.size(); first += lstm.cells)
     for (auto [index, weight] : llvm::enumerate(weights.floats()))
       totals[first + index] += weight * values[first + index];
@@ -181,9 +182,8 @@ void LstmRun::run() {
     fillRows(call.operand(Norms + gate) ? Tensor()
                                         : call.operand(Biases + gate),
              getResponses(gate));
-    applyWeights(call.operand(InputWeights + gate),
-                 call.operand(0).data<float>(), shape.steps * shape.batches,
-                 getResponses(gate).data());
+    lstm.weigh(call.operand(InputWeights + gate), call.operand(0).data<float>(),
+               shape.steps * shape.batches, getResponses(gate).data());
   }
   for (int64_t step = 0; step < shape.steps; ++step) {
     updateCell(step);
@@ -243,7 +243,9 @@ static Expected<Kernel> prepareLstm(Op op, KernelSetup &setup,
       RecurrentActivation::create(op.getFusedActivationFunction());
   if (!activation)
     return activation.takeError();
-  Lstm lstm = {*shape,           cells,           outputs, *activation,
+  Weigher weigh(op.getInput(), op.getInputToOutput(),
+                op.getAsymmetricQuantizeInputs());
+  Lstm lstm = {*shape,           cells,           outputs, weigh, *activation,
                op.getCellClip(), op.getProjClip()};
   if (Error error = checkOperands(lstm, setup))
     return error;

@@ -4,6 +4,7 @@
 
 #include "Dialect/Ops/RecurrentOps.h"
 #include "Interpreter/Kernels/Activation.h"
+#include "Interpreter/Kernels/Hybrid.h"
 #include "Interpreter/Kernels/Operands.h"
 #include "Interpreter/Numerics/Matmul.h"
 
@@ -61,8 +62,17 @@ void Sequences::writeStep(int64_t step, int64_t width, const float *block,
                 whole + getRow(step, batch) * width);
 }
 
-void applyWeights(const Tensor &weights, const float *values, int64_t rows,
-                  float *totals, bool accumulate) {
+Weigher::Weigher(Value input, Value weights, bool asymmetric)
+    : hybrid(isHybrid(input, weights)), asymmetric(asymmetric) {}
+
+void Weigher::operator()(const Tensor &weights, const float *values,
+                         int64_t rows, float *totals, bool accumulate) const {
+  std::vector<float> rounded(hybrid ? rows * weights.getDim(1) : 0);
+  if (hybrid) {
+    quantizeDynamically({values, rounded.size()}, weights.getDim(1), asymmetric,
+                        rounded.data());
+    values = rounded.data();
+  }
   multiply({.m = rows,
             .n = weights.getDim(0),
             .k = weights.getDim(1),
@@ -97,9 +107,9 @@ static Error requireShapes(KernelSetup &setup, ArrayRef<int64_t> inputWeights,
   return requireShape(setup.operand(State), state, "state");
 }
 
-static Expected<Kernel> prepareRnnSteps(KernelSetup &setup,
-                                        Sequences::Order order,
-                                        StringRef activationName) {
+template <typename Op>
+static Expected<Kernel> prepareRnnSteps(Op op, KernelSetup &setup,
+                                        Sequences::Order order) {
   int64_t units = countRows(setup.operand(InputWeights));
   Expected<Sequences> shape = Sequences::declare(setup, order, units);
   if (!shape)
@@ -107,22 +117,24 @@ static Expected<Kernel> prepareRnnSteps(KernelSetup &setup,
   if (Error error = requireShapes(setup, {units, shape->inputs}, {units, units},
                                   units, {shape->batches, units}))
     return error;
-  auto activation = RecurrentActivation::create(activationName);
+  auto activation =
+      RecurrentActivation::create(op.getFusedActivationFunction());
   if (!activation)
     return activation.takeError();
   setup.setScratchBytes(setup.operand(State).getByteSize());
 
-  return [units, shape = *shape, activate = *activation](KernelCall &call) {
+  Weigher weigh(op.getInput(), op.getInputWeights(),
+                op.getAsymmetricQuantizeInputs());
+  return [=, shape = *shape, activate = *activation](KernelCall &call) {
     MutableArrayRef<float> result = call.result(0).floats();
     MutableArrayRef<float> state = call.operand(State).floats();
     float *totals = static_cast<float *>(call.scratch());
     fillRows(call.operand(Bias), result);
-    applyWeights(call.operand(InputWeights), call.operand(Input).data<float>(),
-                 shape.steps * shape.batches, result.data());
+    weigh(call.operand(InputWeights), call.operand(Input).data<float>(),
+          shape.steps * shape.batches, result.data());
     for (int64_t step = 0; step < shape.steps; ++step) {
       shape.readStep(step, units, result.data(), totals);
-      applyWeights(call.operand(StateWeights), state.data(), shape.batches,
-                   totals);
+      weigh(call.operand(StateWeights), state.data(), shape.batches, totals);
       activate({totals, state.size()}, state.data());
       call.stateChanged(State);
       shape.writeStep(step, units, state.data(), result.data());
@@ -131,25 +143,24 @@ static Expected<Kernel> prepareRnnSteps(KernelSetup &setup,
 }
 
 static Expected<Kernel> prepareRnn(tfl::RnnOp op, KernelSetup &setup) {
-  return prepareRnnSteps(setup, Sequences::OneStep,
-                         op.getFusedActivationFunction());
+  return prepareRnnSteps(op, setup, Sequences::OneStep);
 }
 
 static Expected<Kernel> prepareSequenceRnn(tfl::SequenceRnnOp op,
                                            KernelSetup &setup) {
-  return prepareRnnSteps(
-      setup, op.getTimeMajor() ? Sequences::TimeMajor : Sequences::BatchMajor,
-      op.getFusedActivationFunction());
+  return prepareRnnSteps(op, setup,
+                         op.getTimeMajor() ? Sequences::TimeMajor
+                                           : Sequences::BatchMajor);
 }
 
 /// Each filter remembers its last responses to the input, oldest first. A unit
 /// weighs the memories of `rank` neighbouring filters.
-static void runSvdf(KernelCall &call, int64_t rank) {
+static void runSvdf(KernelCall &call, Weigher weigh, int64_t rank) {
   const Tensor &input = call.operand(Input), &time = call.operand(StateWeights);
   MutableArrayRef<float> state = call.operand(State).floats();
   float *responses = static_cast<float *>(call.scratch());
-  applyWeights(call.operand(InputWeights), input.data<float>(), input.getDim(0),
-               responses, /*accumulate=*/false);
+  weigh(call.operand(InputWeights), input.data<float>(), input.getDim(0),
+        responses, /*accumulate=*/false);
   size_t memory = time.getDim(1);
   std::shift_left(state.begin(), state.end(), 1);
   for (size_t newest = memory - 1; newest < state.size(); newest += memory)
@@ -186,8 +197,10 @@ static Expected<Kernel> prepareSvdf(tfl::SvdfOp op, KernelSetup &setup) {
   if (!activation)
     return activation.takeError();
   setup.setScratchBytes(shape->batches * filters * sizeof(float));
-  return [rank, activate = *activation](KernelCall &call) {
-    runSvdf(call, rank);
+  Weigher weigh(op.getInput(), op.getFeatureWeights(),
+                op.getAsymmetricQuantizeInputs());
+  return [=, activate = *activation](KernelCall &call) {
+    runSvdf(call, weigh, rank);
     activate(call.result(0).floats(), call.result(0).data<float>());
   };
 }

@@ -45,10 +45,20 @@ struct Sequences {
   int64_t steps, batches, inputs;
 };
 
-/// Adds each of `rows` rows of `values` times the transposed `weights` to
-/// `totals`, or with `accumulate` false, overwrites them.
-void applyWeights(const Tensor &weights, const float *values, int64_t rows,
-                  float *totals, bool accumulate = true);
+/// Multiplies by the weights of one op.
+class Weigher {
+public:
+  /// `weights` is any of the op's matrices.
+  Weigher(mlir::Value input, mlir::Value weights, bool asymmetric);
+
+  /// Adds each of `rows` rows of `values` times the transposed `weights` to
+  /// `totals`, or with `accumulate` false, overwrites them.
+  void operator()(const Tensor &weights, const float *values, int64_t rows,
+                  float *totals, bool accumulate = true) const;
+
+private:
+  bool hybrid, asymmetric;
+};
 
 /// Sets each row of `totals` to `bias`, or to 0 if that is absent.
 void fillRows(const Tensor &bias, llvm::MutableArrayRef<float> totals);

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .builder import Model
+from .builder import Model, Tensor
 from .random_ops import RECIPES
 from .runtime import Runner
 
@@ -54,7 +54,8 @@ class Draw:
         return self.values(shape, "float32") / np.float32(math.sqrt(fan_in))
 
     def input(self, shape):
-        self.pool.append(self.graph.input(shape, self.dtype, f"x{len(self.pool)}"))
+        name = f"x{len(self.graph.table.inputs)}"
+        self.pool.append(self.graph.input(shape, self.dtype, name))
         return self.pool[-1]
 
     def candidates(self):
@@ -88,7 +89,7 @@ class Draw:
 
     def op(self, name, inputs, *shape, **options):
         results = self.graph.op(name, inputs, *shape, **options)
-        self.used.update(id(x) for x in inputs)
+        self.used.update(x for x in inputs if isinstance(x, Tensor))
         self.pool += results if isinstance(results, list) else [results]
         return results
 
@@ -114,9 +115,10 @@ class Draw:
             *(
                 x
                 for x in self.pool
-                if id(x) not in self.used and x.index not in table.inputs
+                if x not in self.used and x.index not in table.inputs
             )
         )
+        self.pool, self.used = [], set()
         return self.model
 
     def inputs(self):
@@ -125,12 +127,20 @@ class Draw:
         return [self.values(table.tensors[index].shape) for index in table.inputs]
 
 
-def random_op(name, seed, dtype="float32"):
-    """A finished Draw with the op `name`, and what it needs to have valid operands."""
+def random_op(name, seed, dtype="float32", copies=1):
+    """A finished Draw with unconnected ops `name`, and what they need to have valid operands."""
     draw = Draw(np.random.default_rng([seed, *name.encode()]), dtype)
-    draw.apply(name)
-    draw.finish()
+    for _ in range(copies):
+        draw.apply(name)
+        draw.finish()
     return draw
+
+
+def as_samples(runs):
+    """The inputs of a Draw's model, as `--data` takes them."""
+    return {
+        f"x{n}": np.stack(values) for n, values in enumerate(zip(*runs, strict=True))
+    }
 
 
 def random_graph(seed, samples=8):
