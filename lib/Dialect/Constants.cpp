@@ -176,7 +176,7 @@ static RankedTensorType getStoredTensorType(RankedTensorType type) {
 
 static ElementsAttr makeDense(RankedTensorType type, ArrayRef<char> bytes) {
   if (type.getElementType().isInteger(1))
-    return DenseElementsAttr::get(type, llvm::to_vector_of<bool>(bytes));
+    return DenseElementsAttr::get(type, SmallVector<bool>(bytes));
   return DenseElementsAttr::getFromRawBuffer(getStoredTensorType(type), bytes);
 }
 

@@ -3,6 +3,7 @@
 #include "Dialect/OpFacts.h"
 
 #include "Dialect/Ops/CoreOps.h"
+#include "Dialect/Quantized.h"
 
 using namespace litefit;
 using namespace litefit::tfl;
@@ -33,8 +34,24 @@ bool OpFacts::isInt(int operand, unsigned bits) const {
   return type.isSignlessInteger(bits);
 }
 
+bool OpFacts::isUInt(int operand, unsigned bits) const {
+  return getStorageType(getElementType(operand)).isUnsignedInteger(bits);
+}
+
 bool OpFacts::isFloat(int operand, unsigned bits) const {
-  return getElementType(operand).isFloat(bits);
+  return getElementType(operand).isFloat(bits) && !isBFloat(operand);
+}
+
+bool OpFacts::isBFloat(int operand) const {
+  return getElementType(operand).isBF16();
+}
+
+bool OpFacts::isComplex(int operand) const {
+  return isa<ComplexType>(getElementType(operand));
+}
+
+bool OpFacts::isString(int operand) const {
+  return isa<StringType>(getElementType(operand));
 }
 
 bool OpFacts::isPerAxis(int operand) const {

@@ -14,7 +14,12 @@ public:
 
   /// Signed storage of this width, quantized or not.
   bool isInt(int operand, unsigned bits) const;
+  bool isUInt(int operand, unsigned bits) const;
+  /// Any float of this width but bfloat16.
   bool isFloat(int operand, unsigned bits) const;
+  bool isBFloat(int operand) const;
+  bool isComplex(int operand) const;
+  bool isString(int operand) const;
   bool isPerAxis(int operand) const;
   bool isPresent(int operand) const;
   bool isSparse(int operand) const;

@@ -20,6 +20,15 @@ class IsInt8<int operand> : IsInt<operand, 8>;
 class IsInt16<int operand> : IsInt<operand, 16>;
 class IsFloat<int operand, int width = 32>
     : Condition<"op.isFloat(" # operand # ", " # width # ")">;
+class IsUInt<int operand, int width>
+    : Condition<"op.isUInt(" # operand # ", " # width # ")">;
+class IsByte<int operand> : AnyOfThem<[IsInt8<operand>, IsUInt<operand, 8>]>;
+class IsPlainInt16<int operand> : AllOfThem<[IsInt16<operand>,
+    Condition<"(op.getScale(" # operand # ") == 0)">]>;
+class IsBool<int operand> : IsInt<operand, 1>;
+class IsBFloat<int operand> : Condition<"op.isBFloat(" # operand # ")">;
+class IsComplex<int operand> : Condition<"op.isComplex(" # operand # ")">;
+class IsString<int operand> : Condition<"op.isString(" # operand # ")">;
 class IsPerAxis<int operand> : Condition<"op.isPerAxis(" # operand # ")">;
 class IsPresent<int operand> : Condition<"op.isPresent(" # operand # ")">;
 class IsSparse<int operand> : Condition<"op.isSparse(" # operand # ")">;
@@ -40,5 +49,8 @@ class Version<int number, Condition condition> {
   string cpp = "{" # number # ", [](const OpFacts &op) -> bool { return " #
                condition.cpp # "; }}";
 }
+
+// The first release of the runtime to load each version of an op, from 1 on.
+class Since<list<string> releases> { list<string> runtimes = releases; }
 
 #endif // LITEFIT_DIALECT_VERSIONS_TD

@@ -188,8 +188,7 @@ Error SubgraphImporter::readOperands(const schema::Operator &table,
     op.state.addOperands(*value);
     op.hasUnderstoodTensors &= !obscure.contains(*value);
   }
-  auto mutated =
-      llvm::to_vector_of<bool>(view(table.mutating_variable_inputs()));
+  SmallVector<bool> mutated(view(table.mutating_variable_inputs()));
   if (!mutated.empty())
     op.state.addAttribute(names::mutatedInputs,
                           builder.getDenseBoolArrayAttr(mutated));

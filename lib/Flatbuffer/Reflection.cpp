@@ -88,7 +88,7 @@ static Attribute readVector(Builder &builder, BaseType element,
   ArrayRef bytes(vector.Data(),
                  vector.size() * flatbuffers::GetTypeSize(element));
   if (element == reflection::Bool)
-    return builder.getDenseBoolArrayAttr(llvm::to_vector_of<bool>(bytes));
+    return builder.getDenseBoolArrayAttr(SmallVector<bool>(bytes));
   return DenseArrayAttr::get(getElementType(builder, element), vector.size(),
                              asBytes(bytes));
 }

@@ -12,25 +12,27 @@ class TFL_CallingOp<string mnemonic, string options>
   let kernels = [Int8, Int16];
 }
 
-def TFL_IfOp : TFL_CallingOp<"if", "IfOptions"> {
+def TFL_IfOp : TFL_CallingOp<"if", "IfOptions">, Since<["1.15"]> {
   let arguments = (ins TensorOf<[I1]>:$condition, Variadic<AnyTensor>:$inputs,
                        FlatSymbolRefAttr:$then_subgraph,
                        FlatSymbolRefAttr:$else_subgraph);
 }
 
-def TFL_WhileOp : TFL_CallingOp<"while", "WhileOptions"> {
+def TFL_WhileOp : TFL_CallingOp<"while", "WhileOptions">, Since<["1.15"]> {
   let arguments = (ins Variadic<AnyTensor>:$inputs,
                        FlatSymbolRefAttr:$cond_subgraph,
                        FlatSymbolRefAttr:$body_subgraph);
 }
 
-def TFL_CallOnceOp : TFL_CallingOp<"call_once", "CallOnceOptions"> {
+def TFL_CallOnceOp : TFL_CallingOp<"call_once", "CallOnceOptions">,
+    Since<["2.5"]> {
   let arguments = (ins FlatSymbolRefAttr:$init_subgraph);
   let results = (outs);
 }
 
 def TFL_CompositeOp
-    : TFL_CallingOp<"stablehlo_composite", "StableHLOCompositeOptions"> {
+    : TFL_CallingOp<"stablehlo_composite", "StableHLOCompositeOptions">,
+    Since<["2.17"]> {
   let arguments = (ins Variadic<AnyTensor>:$inputs, TextOption:$name,
                        FlatSymbolRefAttr:$decomposition_subgraph,
                        OptionalAttr<DenseI8ArrayAttr>:$composite_attributes,
@@ -39,19 +41,21 @@ def TFL_CompositeOp
 
 // Handles with the same `container` and `shared_name` are one variable, in
 // whichever function they are.
-def TFL_VarHandleOp : TFL_BuiltinOp<"var_handle", "VarHandleOptions"> {
+def TFL_VarHandleOp : TFL_BuiltinOp<"var_handle", "VarHandleOptions">,
+    Since<["2.6"]> {
   let arguments = (ins TextOption:$container, TextOption:$shared_name);
 }
 
 def TFL_ReadVariableOp : TFL_BuiltinOp<"read_variable", "ReadVariableOptions",
-                                       [MemoryEffects<[MemRead]>]> {
+                                       [MemoryEffects<[MemRead]>]>,
+    Since<["2.6"]> {
   let arguments = (ins AnyTensor:$handle);
   let kernels = [Int8, Int16];
 }
 
 def TFL_AssignVariableOp
     : TFL_BuiltinOp<"assign_variable", "AssignVariableOptions",
-                    [MemoryEffects<[MemWrite]>]> {
+                    [MemoryEffects<[MemWrite]>]>, Since<["2.6"]> {
   let arguments = (ins AnyTensor:$handle, AnyTensor:$value);
   let results = (outs);
   let kernels = [Int8, Int16];

@@ -55,34 +55,51 @@ def TFL_CustomAggregatorOp : TFL_Op<"custom_aggregator",
   let results = (outs AnyTensor:$output);
 }
 
-def TFL_QuantizeOp : TFL_BuiltinOp<"quantize", "QuantizeOptions"> {
+def TFL_QuantizeOp : TFL_BuiltinOp<"quantize", "QuantizeOptions">,
+    Since<["1.14", "1.15", "2.7", "2.21", "2.21"]> {
   let arguments = (ins AnyTensor:$input);
   let flow = Pointwise;
-  let versions = [Version<2, IsInt16<-1>>, Version<3, IsPerAxis<-1>>];
+  let versions = [Version<2, IsInt16<-1>>, Version<3, IsPerAxis<-1>>,
+                  Version<4, AnyOfThem<[IsInt<0, 4>, IsInt<-1, 4>]>>,
+                  Version<5, AnyOfThem<[IsUInt<0, 4>, IsUInt<-1, 4>]>>];
 }
 
-def TFL_DequantizeOp : TFL_BuiltinOp<"dequantize", "DequantizeOptions"> {
+def TFL_DequantizeOp : TFL_BuiltinOp<"dequantize", "DequantizeOptions">,
+    Since<["1.13.1", "1.14", "1.15", "2.2", "2.7", "2.18", "2.21", "2.22",
+           "2.22"]> {
   let arguments = (ins AnyTensor:$input);
   let flow = Pointwise;
   let versions = [Version<2, IsInt8<0>>,
                   Version<3, AnyOfThem<[IsInt16<0>, IsFloat<0, 16>]>>,
-                  Version<5, IsPerAxis<0>>, Version<6, IsInt<0, 4>>];
+                  Version<5, IsPerAxis<0>>, Version<6, IsInt<0, 4>>,
+                  Version<7, IsInt<0, 2>>, Version<8, IsUInt<0, 4>>,
+                  Version<9, IsFloat<0, 8>>];
 }
 
-def TFL_DensifyOp : TFL_BuiltinOp<"densify", "DensifyOptions"> {
+def TFL_DensifyOp : TFL_BuiltinOp<"densify", "DensifyOptions">, Since<["2.2"]> {
   let arguments = (ins AnyTensor:$input);
 }
 
-def TFL_CastOp : TFL_BuiltinOp<"cast", "CastOptions"> {
+def TFL_CastOp : TFL_BuiltinOp<"cast", "CastOptions">,
+    Since<["1.5", "2.7", "2.8", "2.9", "2.12", "2.15", "2.17", "2.21",
+           "2.22"]> {
   let arguments = (ins AnyTensor:$input, TypeOption:$in_data_type,
                        TypeOption:$out_data_type);
   let flow = Pointwise;
-  let versions = [Version<3, AnyOfThem<[IsInt8<0>, IsInt8<-1>]>>,
+  let versions = [Version<2, AnyOfThem<[IsUInt<0, 32>, IsUInt<-1, 32>]>>,
+                  Version<3, AnyOfThem<[IsInt8<0>, IsInt8<-1>]>>,
+                  Version<4, AnyOfThem<[IsUInt<0, 16>, IsUInt<-1, 16>]>>,
                   Version<5, AnyOfThem<[IsFloat<0, 16>, IsFloat<-1, 16>,
-                                        IsFloat<0, 64>, IsFloat<-1, 64>]>>];
+                                        IsFloat<0, 64>, IsFloat<-1, 64>]>>,
+                  Version<6, IsInt<0, 4>>,
+                  Version<7, AnyOfThem<[IsBFloat<0>, IsBFloat<-1>]>>,
+                  Version<8, AnyOfThem<[IsInt<0, 2>, IsInt<-1, 2>,
+                                        IsUInt<0, 4>, IsUInt<-1, 4>]>>,
+                  Version<9, AnyOfThem<[IsFloat<0, 8>, IsFloat<-1, 8>]>>];
 }
 
-def TFL_FakeQuantOp : TFL_BuiltinOp<"fake_quant", "FakeQuantOptions"> {
+def TFL_FakeQuantOp : TFL_BuiltinOp<"fake_quant", "FakeQuantOptions">,
+    Since<["1.5", "1.10"]> {
   let arguments = (ins AnyTensor:$input, RealOption:$min, RealOption:$max,
                        IntOption:$num_bits, FlagOption:$narrow_range);
   let flow = Pointwise;

@@ -13,25 +13,34 @@ class TFL_IndexedOp<string mnemonic, string options, dag inputs>
 
 def TFL_GatherOp : TFL_IndexedOp<"gather", "GatherOptions",
     (ins AnyTensor:$input, AnyTensor:$indices, IntOption:$axis,
-         IntOption:$batch_dims)> {
-  let versions = [Version<2, IsInt8<0>>, Version<4, IsInt16<0>>,
-                  Version<5, HasOption<"batch_dims">>];
+         IntOption:$batch_dims)>,
+    Since<["1.6", "1.14", "1.15", "2.4", "2.5", "2.13", "2.15", "2.22"]> {
+  let versions = [Version<2, IsInt8<0>>, Version<3, IsBool<0>>,
+                  Version<4, IsInt16<0>>, Version<5, HasOption<"batch_dims">>,
+                  Version<6, IsInt16<1>>, Version<7, IsInt<0, 4>>,
+                  Version<8, IsFloat<0, 8>>];
 }
 
 def TFL_GatherNdOp : TFL_IndexedOp<"gather_nd", "GatherNdOptions",
-    (ins AnyTensor:$input, AnyTensor:$indices)> {
-  let versions = [Version<3, IsInt16<0>>];
+    (ins AnyTensor:$input, AnyTensor:$indices)>,
+    Since<["1.14", "2.3", "2.5", "2.13", "2.16", "2.22"]> {
+  let versions = [Version<2, IsString<0>>, Version<3, IsInt16<0>>,
+                  Version<4, IsInt16<1>>, Version<5, IsBool<0>>,
+                  Version<6, IsFloat<0, 8>>];
 }
 
 def TFL_EmbeddingLookupOp : TFL_IndexedOp<"embedding_lookup", "",
-    (ins AnyTensor:$indices, AnyTensor:$table)> {
+    (ins AnyTensor:$indices, AnyTensor:$table)>,
+    Since<["1.13", "1.14", "1.14", "2.18", "2.21"]> {
   let weights = Weights<operand=1, axis=0, input=-1>;
   let kernels = [Int8, Dynamic, DynamicInt4, DynamicBlockwise];
-  let versions = [Version<3, IsInt8<1>>, Version<4, IsInt<1, 4>>];
+  let versions = [Version<4, AnyOfThem<[IsInt<1, 4>, IsPerAxis<1>]>>,
+                  Version<5, IsInt<1, 2>>];
 }
 
 def TFL_ScatterNdOp : TFL_IndexedOp<"scatter_nd", "ScatterNdOptions",
-    (ins AnyTensor:$indices, AnyTensor:$updates, AnyTensor:$shape)> {
+    (ins AnyTensor:$indices, AnyTensor:$updates, AnyTensor:$shape)>,
+    Since<["2.1"]> {
   // The int8 kernel fills with stored zeros and adds stored values, which is
   // right only for a zero point of 0.
   let kernels = [];
@@ -39,28 +48,34 @@ def TFL_ScatterNdOp : TFL_IndexedOp<"scatter_nd", "ScatterNdOptions",
 
 def TFL_DynamicUpdateSliceOp
     : TFL_IndexedOp<"dynamic_update_slice", "DynamicUpdateSliceOptions",
-        (ins AnyTensor:$input, AnyTensor:$update, AnyTensor:$begin)> {
+        (ins AnyTensor:$input, AnyTensor:$update, AnyTensor:$begin)>,
+    Since<["2.9", "2.17", "2.19", "2.20", "2.21", "2.22"]> {
   let kernels = [Int8];
-  let versions = [Version<2, IsInt<2, 64>>];
+  let versions = [Version<2, IsInt<2, 64>>, Version<3, IsFloat<0, 16>>,
+                  Version<4, IsInt16<0>>, Version<5, IsInt<0, 4>>,
+                  Version<6, IsBFloat<0>>];
 }
 
 def TFL_TopKV2Op : TFL_IndexedOp<"topk_v2", "TopKV2Options",
-    (ins AnyTensor:$input, AnyTensor:$k)>, Int8AndInt16 {
+    (ins AnyTensor:$input, AnyTensor:$k)>, Int8AndInt16,
+    Since<["1.7", "1.14", "2.13"]> {
   let results = (outs AnyTensor:$values, AnyTensor:$indices);
 }
 
-def TFL_OneHotOp : TFL_BuiltinOp<"one_hot", "OneHotOptions"> {
+def TFL_OneHotOp : TFL_BuiltinOp<"one_hot", "OneHotOptions">, Since<["1.11"]> {
   let arguments = (ins AnyTensor:$indices, AnyTensor:$depth,
                        AnyTensor:$on_value, AnyTensor:$off_value,
                        IntOption:$axis);
 }
 
-def TFL_RangeOp : TFL_BuiltinOp<"range", "RangeOptions"> {
+def TFL_RangeOp : TFL_BuiltinOp<"range", "RangeOptions">,
+    Since<["1.13", "2.14"]> {
   let arguments = (ins AnyTensor:$start, AnyTensor:$limit, AnyTensor:$delta);
   let versions = [Version<2, IsInt<0, 64>>];
 }
 
-def TFL_WhereOp : TFL_BuiltinOp<"where", "WhereOptions"> {
+def TFL_WhereOp : TFL_BuiltinOp<"where", "WhereOptions">,
+    Since<["1.14", "2.8"]> {
   let arguments = (ins AnyTensor:$condition);
   let versions = [Version<2, Unless<IsInt<0, 1>>>];
 }

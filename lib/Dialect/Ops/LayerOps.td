@@ -15,7 +15,8 @@ class TFL_WeightedOp<string mnemonic, string options>
   let ratio = ProductRatioBelow<256>;
 }
 
-def TFL_Conv2DOp : TFL_WeightedOp<"conv_2d", "Conv2DOptions"> {
+def TFL_Conv2DOp : TFL_WeightedOp<"conv_2d", "Conv2DOptions">,
+    Since<["1.5", "1.14", "1.14", "2.3", "2.4", "2.9", "2.11", "2.15"]> {
   let arguments = (ins AnyTensor:$input, AnyTensor:$filter, TensorOrNone:$bias,
     PaddingOption:$padding, PositiveOption:$stride_w, PositiveOption:$stride_h,
     ActivationOption:$fused_activation_function,
@@ -30,7 +31,8 @@ def TFL_Conv2DOp : TFL_WeightedOp<"conv_2d", "Conv2DOptions"> {
 }
 
 def TFL_DepthwiseConv2DOp
-    : TFL_WeightedOp<"depthwise_conv_2d", "DepthwiseConv2DOptions"> {
+    : TFL_WeightedOp<"depthwise_conv_2d", "DepthwiseConv2DOptions">,
+    Since<["1.5", "1.12", "1.14", "2.2", "2.3", "2.3", "2.11"]> {
   let arguments = (ins AnyTensor:$input, AnyTensor:$filter, TensorOrNone:$bias,
     PaddingOption:$padding, PositiveOption:$stride_w, PositiveOption:$stride_h,
     IntOption:$depth_multiplier, ActivationOption:$fused_activation_function,
@@ -43,7 +45,8 @@ def TFL_DepthwiseConv2DOp
 }
 
 def TFL_TransposeConvOp
-    : TFL_WeightedOp<"transpose_conv", "TransposeConvOptions"> {
+    : TFL_WeightedOp<"transpose_conv", "TransposeConvOptions">,
+    Since<["1.9", "2.2", "2.3", "2.13", "2.15"]> {
   let arguments = (ins AnyTensor:$output_shape, AnyTensor:$filter,
     AnyTensor:$input, TensorOrNone:$bias,
     PaddingOption:$padding, PositiveOption:$stride_w, PositiveOption:$stride_h,
@@ -57,7 +60,9 @@ def TFL_TransposeConvOp
 }
 
 def TFL_FullyConnectedOp
-    : TFL_WeightedOp<"fully_connected", "FullyConnectedOptions"> {
+    : TFL_WeightedOp<"fully_connected", "FullyConnectedOptions">,
+    Since<["1.5", "1.10", "1.14", "1.14", "2.0", "2.1", "2.3", "2.3", "2.3",
+           "2.11", "2.15", "2.17", "2.18", "2.21"]> {
   let arguments = (ins AnyTensor:$input, AnyTensor:$filter, TensorOrNone:$bias,
     ActivationOption:$fused_activation_function,
     EnumOption<["DEFAULT"]>:$weights_format, FlagOption:$keep_num_dims,
@@ -77,7 +82,8 @@ def TFL_FullyConnectedOp
     Version<14, IsInt<1, 2>>];
 }
 
-def TFL_BatchMatMulOp : TFL_WeightedOp<"batch_matmul", "BatchMatMulOptions"> {
+def TFL_BatchMatMulOp : TFL_WeightedOp<"batch_matmul", "BatchMatMulOptions">,
+    Since<["2.3", "2.3", "2.4", "2.5"]> {
   let arguments = (ins AnyTensor:$lhs, AnyTensor:$rhs, FlagOption:$adj_x,
                        FlagOption:$adj_y, FlagOption:$asymmetric_quantize_inputs);
   // With a scale for each channel, the int8 kernel returns zeros.
@@ -101,9 +107,11 @@ class TFL_PoolOp<string mnemonic> : TFL_SpatialOp<mnemonic, "Pool2DOptions"> {
     PositiveOption:$filter_width, PositiveOption:$filter_height,
     ActivationOption:$fused_activation_function);
 }
-def TFL_AveragePool2DOp : TFL_PoolOp<"average_pool_2d">, Int8AndInt16;
-def TFL_MaxPool2DOp : TFL_PoolOp<"max_pool_2d">, Int8AndInt16;
-def TFL_L2Pool2DOp : TFL_PoolOp<"l2_pool_2d">;
+def TFL_AveragePool2DOp : TFL_PoolOp<"average_pool_2d">, Int8AndInt16,
+    Since<["1.5", "1.14", "2.3"]>;
+def TFL_MaxPool2DOp : TFL_PoolOp<"max_pool_2d">, Int8AndInt16,
+    Since<["1.5", "1.14", "2.3"]>;
+def TFL_L2Pool2DOp : TFL_PoolOp<"l2_pool_2d">, Since<["1.5"]>;
 
 class TFL_ResizeOp<string mnemonic, string options, Condition needsVersion3>
     : TFL_SpatialOp<mnemonic, options> {
@@ -114,7 +122,9 @@ class TFL_ResizeOp<string mnemonic, string options, Condition needsVersion3>
                   Version<4, IsInt16<0>>];
 }
 def TFL_ResizeBilinearOp : TFL_ResizeOp<"resize_bilinear",
-    "ResizeBilinearOptions", HasOption<"half_pixel_centers">>;
+    "ResizeBilinearOptions", HasOption<"half_pixel_centers">>,
+    Since<["1.7", "1.14", "2.2", "2.5"]>;
 def TFL_ResizeNearestNeighborOp : TFL_ResizeOp<"resize_nearest_neighbor",
     "ResizeNearestNeighborOptions",
-    AnyOfThem<[HasOption<"half_pixel_centers">, HasOption<"align_corners">]>>;
+    AnyOfThem<[HasOption<"half_pixel_centers">, HasOption<"align_corners">]>>,
+    Since<["1.13.1", "1.14", "2.3", "2.4"]>;

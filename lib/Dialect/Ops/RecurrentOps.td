@@ -29,24 +29,26 @@ defvar lstmArguments = (ins AnyTensor:$input,
   OptionalAttr<TypeArrayAttr>:$intermediates);
 
 def TFL_SequenceLstmOp : TFL_RecurrentOp<"unidirectional_sequence_lstm",
-                                         "UnidirectionalSequenceLSTMOptions"> {
+                                         "UnidirectionalSequenceLSTMOptions">,
+    Since<["1.13.1", "1.14", "2.3", "2.12"]> {
   let arguments = !con(lstmArguments, (ins FlagOption:$time_major,
                                       FlagOption:$diagonal_recurrent_tensors));
   let kernels = [Int8, Dynamic];
   let versions = [Version<2, IsHybrid<0, 2>>,
                   Version<3, AllOfThem<[IsHybrid<0, 2>, IsAsymmetric]>>,
-                  Version<4, HasOption<"diagonal_recurrent_tensors">>,
-                  Version<5, IsInt16<0>>];
+                  Version<4, HasOption<"diagonal_recurrent_tensors">>];
 }
 
-def TFL_LstmOp : TFL_RecurrentOp<"lstm", "LSTMOptions"> {
+def TFL_LstmOp : TFL_RecurrentOp<"lstm", "LSTMOptions">,
+    Since<["1.7", "1.10", "1.14", "2.3"]> {
   let arguments = !con(lstmArguments, (ins EnumOption<["FULL"]>:$kernel_type));
   let kernels = [Int8, Dynamic];
   let versions = [Version<3, IsHybrid<0, 2>>,
                   Version<4, AllOfThem<[IsHybrid<0, 2>, IsAsymmetric]>>];
 }
 
-def TFL_SvdfOp : TFL_RecurrentOp<"svdf", "SVDFOptions"> {
+def TFL_SvdfOp : TFL_RecurrentOp<"svdf", "SVDFOptions">,
+    Since<["1.5", "1.14", "2.2", "2.3"]> {
   let arguments = (ins AnyTensor:$input, AnyTensor:$feature_weights,
     AnyTensor:$time_weights, TensorOrNone:$bias, AnyTensor:$state,
     PositiveOption:$rank, ActivationOption:$fused_activation_function,
@@ -64,11 +66,13 @@ defvar rnnArguments = (ins AnyTensor:$input, AnyTensor:$input_weights,
 let kernels = [Dynamic],
     versions = [Version<2, IsHybrid<0, 1>>,
                 Version<3, AllOfThem<[IsHybrid<0, 1>, IsAsymmetric]>>] in {
-  def TFL_RnnOp : TFL_RecurrentOp<"rnn", "RNNOptions"> {
+  def TFL_RnnOp : TFL_RecurrentOp<"rnn", "RNNOptions">,
+      Since<["1.5", "1.14", "2.3"]> {
     let arguments = rnnArguments;
   }
   def TFL_SequenceRnnOp
-      : TFL_RecurrentOp<"unidirectional_sequence_rnn", "SequenceRNNOptions"> {
+      : TFL_RecurrentOp<"unidirectional_sequence_rnn", "SequenceRNNOptions">,
+      Since<["1.14", "1.14", "2.3"]> {
     let arguments = !con(rnnArguments, (ins FlagOption:$time_major));
   }
 }

@@ -8,22 +8,25 @@ class TFL_ReduceOp<string mnemonic> : TFL_BuiltinOp<mnemonic, "ReducerOptions"> 
 }
 
 let homogeneous = 1 in {
-  def TFL_MeanOp : TFL_ReduceOp<"mean">, Int8AndInt16;
-  def TFL_SumOp : TFL_ReduceOp<"sum"> {
+  def TFL_MeanOp : TFL_ReduceOp<"mean">, Int8AndInt16,
+      Since<["1.6", "1.14", "2.4"]>;
+  def TFL_SumOp : TFL_ReduceOp<"sum">, Since<["1.10", "1.15"]> {
     let kernels = [Int8, Int16];
     let versions = [Version<2, IsInt8<0>>];
   }
   let scales = SameScale in {
-    def TFL_ReduceMaxOp : TFL_ReduceOp<"reduce_max">, Int8AndInt16;
-    def TFL_ReduceMinOp : TFL_ReduceOp<"reduce_min">, Int8AndInt16;
+    def TFL_ReduceMaxOp : TFL_ReduceOp<"reduce_max">, Int8AndInt16,
+        Since<["1.11", "1.14", "2.5"]>;
+    def TFL_ReduceMinOp : TFL_ReduceOp<"reduce_min">, Int8AndInt16,
+        Since<["1.11", "1.14", "2.5"]>;
   }
 }
-def TFL_ReduceProdOp : TFL_ReduceOp<"reduce_prod"> {
+def TFL_ReduceProdOp : TFL_ReduceOp<"reduce_prod">, Since<["1.11", "2.6"]> {
   let kernels = [Int8, Int16];
   let versions = [Version<2, AnyOfThem<[IsInt8<0>, IsInt16<0>]>>];
 }
-def TFL_ReduceAllOp : TFL_ReduceOp<"reduce_all">;
-def TFL_ReduceAnyOp : TFL_ReduceOp<"reduce_any">;
+def TFL_ReduceAllOp : TFL_ReduceOp<"reduce_all">, Since<["2.6"]>;
+def TFL_ReduceAnyOp : TFL_ReduceOp<"reduce_any">, Since<["1.11"]>;
 
 class TFL_ArgOp<string mnemonic, string options>
     : TFL_BuiltinOp<mnemonic, options>, Int8Only {
@@ -31,28 +34,39 @@ class TFL_ArgOp<string mnemonic, string options>
                        TypeOption:$output_type);
   let flow = Reducing;
 }
-def TFL_ArgMaxOp : TFL_ArgOp<"arg_max", "ArgMaxOptions">;
-def TFL_ArgMinOp : TFL_ArgOp<"arg_min", "ArgMinOptions">;
+def TFL_ArgMaxOp : TFL_ArgOp<"arg_max", "ArgMaxOptions">,
+    Since<["1.9", "1.14", "2.9"]> {
+  let versions = [Version<2, IsInt8<0>>, Version<3, IsBool<0>>];
+}
+def TFL_ArgMinOp : TFL_ArgOp<"arg_min", "ArgMinOptions">,
+    Since<["1.9", "1.14", "2.9"]> {
+  let versions = [Version<2, IsInt8<0>>, Version<3, IsBool<0>>];
+}
 
-def TFL_CumsumOp : TFL_BuiltinOp<"cumsum", "CumsumOptions"> {
+def TFL_CumsumOp : TFL_BuiltinOp<"cumsum", "CumsumOptions">, Since<["2.4"]> {
   let arguments = (ins AnyTensor:$input, AnyTensor:$axis, FlagOption:$exclusive,
                        FlagOption:$reverse);
   let homogeneous = 1;
 }
 
-def TFL_SoftmaxOp : TFL_BuiltinOp<"softmax", "SoftmaxOptions">, Int8AndInt16 {
+def TFL_SoftmaxOp : TFL_BuiltinOp<"softmax", "SoftmaxOptions">, Int8AndInt16,
+    Since<["1.5", "1.14", "2.3", "2.22"]> {
   let arguments = (ins AnyTensor:$input, RealOption:$beta);
   let scales = FixedScale<"1.0 / 256", -128>;
+  let versions = [Version<2, IsInt8<0>>, Version<3, IsInt16<0>>,
+                  Version<4, IsFloat<0, 16>>];
 }
 
 def TFL_LogSoftmaxOp
-    : TFL_BuiltinOp<"log_softmax", "LogSoftmaxOptions">, Int8Only {
+    : TFL_BuiltinOp<"log_softmax", "LogSoftmaxOptions">, Int8Only,
+    Since<["1.14", "1.14"]> {
   let arguments = (ins AnyTensor:$input);
   let scales = FixedScale<"16.0 / 256", 127>;
 }
 
 def TFL_L2NormalizationOp
-    : TFL_BuiltinOp<"l2_normalization", "L2NormOptions">, Int8Only {
+    : TFL_BuiltinOp<"l2_normalization", "L2NormOptions">, Int8Only,
+    Since<["1.5", "1.14"]> {
   let arguments = (ins AnyTensor:$input,
                        ActivationOption:$fused_activation_function);
   let scales = FixedScale<"1.0 / 128", 0>;
@@ -60,7 +74,7 @@ def TFL_L2NormalizationOp
 
 def TFL_LocalResponseNormalizationOp
     : TFL_BuiltinOp<"local_response_normalization",
-                    "LocalResponseNormalizationOptions"> {
+                    "LocalResponseNormalizationOptions">, Since<["1.5"]> {
   let arguments = (ins AnyTensor:$input, IntOption:$radius, RealOption:$bias,
                        RealOption:$alpha, RealOption:$beta);
 }
