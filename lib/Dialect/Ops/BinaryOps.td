@@ -102,16 +102,19 @@ def TFL_NotEqualOp : TFL_ComparisonOp<"not_equal", "NotEqualOptions">, Int8Only,
   let versions = [Version<2, IsInt8<0>>, Version<3, IsString<0>>,
                   Version<4, IsInt16<0>>];
 }
-def TFL_LessOp : TFL_ComparisonOp<"less", "LessOptions">, Int8AndInt16,
-    Since<["1.14", "1.14", "2.13"]>;
 def TFL_LessEqualOp
     : TFL_ComparisonOp<"less_equal", "LessEqualOptions">, Int8Only,
     Since<["1.14", "1.14"]>;
 def TFL_GreaterOp : TFL_ComparisonOp<"greater", "GreaterOptions">, Int8Only,
     Since<["1.14", "1.14"]>;
-def TFL_GreaterEqualOp
-    : TFL_ComparisonOp<"greater_equal", "GreaterEqualOptions">, Int8AndInt16,
-    Since<["1.14", "1.14", "2.13"]>;
+// Their int16 kernels compare stored numbers, whatever the scales are.
+let kernels = [Int8] in {
+  def TFL_LessOp : TFL_ComparisonOp<"less", "LessOptions">, Int8AndInt16,
+      Since<["1.14", "1.14", "2.13"]>;
+  def TFL_GreaterEqualOp
+      : TFL_ComparisonOp<"greater_equal", "GreaterEqualOptions">, Int8AndInt16,
+      Since<["1.14", "1.14", "2.13"]>;
+}
 
 def TFL_AddNOp : TFL_BuiltinOp<"add_n", "AddNOptions">, Since<["1.14"]> {
   let arguments = (ins Variadic<AnyTensor>:$inputs);
