@@ -4,12 +4,15 @@
 
 #include "Calibrate/Passes.h"
 #include "Place/Passes.h"
-
+#include "Quantize/Passes.h"
+#include "Simplify/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
 void litefit::registerAllPasses() {
   mlir::registerCSEPass();
   mlir::registerSymbolDCEPass();
+  registerSimplifyPasses();
   registerCalibratePasses();
+  registerQuantizePasses();
   registerPlacePasses();
 }

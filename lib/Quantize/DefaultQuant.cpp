@@ -31,6 +31,16 @@ static SmallVector<Value> getActivations(ModuleOp module) {
   return values;
 }
 
+bool litefit::hasOwnRanges(ModuleOp module) {
+  SmallVector<Value> values = getActivations(module);
+  auto isMissing = [](Value value) {
+    Operation *producer = value.getDefiningOp();
+    return producer && getWeights(producer) && !getKnownRange(value);
+  };
+  return values.empty() || (llvm::any_of(values, getExistingType) &&
+                            llvm::none_of(values, isMissing));
+}
+
 size_t litefit::setDefaultRanges(ModuleOp module, Range range) {
   size_t count = 0;
   for (Value value : getActivations(module)) {

@@ -22,6 +22,10 @@ namespace litefit {
 /// Gives `range` to each f32 value that has none. Returns how many those were.
 size_t setDefaultRanges(ModuleOp module, tfl::Range range);
 
+/// Whether every op with weights can be quantized from the parameters that the
+/// model already has, with no calibration.
+bool hasOwnRanges(ModuleOp module);
+
 /// May be run again after some ops' `tfl.precision` has been changed.
 LogicalResult choosePrecision(ModuleOp module, const QuantizeOptions &options);
 void quantizeActivations(ModuleOp module);

@@ -1,0 +1,172 @@
+//===- Compile.cpp - litefit compile --------------------------------------===//
+
+#include "Driver/Commands.h"
+#include "Driver/Job.h"
+#include "Evaluate/Comparison.h"
+#include "Flatbuffer/ModelFile.h"
+#include "Quantize/Passes.h"
+#include "Report/CompileReport.h"
+#include "Report/Text.h"
+#include "Support/Files.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace litefit;
+
+/// Enough for the summary's estimate, and little beside calibration.
+static constexpr size_t measuredSamples = 8;
+
+namespace {
+/// One run of the pipeline; each step returns failure once it has said why.
+class Compilation {
+public:
+  explicit Compilation(const CompileOptions &options) : options(options) {}
+
+  LogicalResult run(raw_ostream &out) {
+    if (failed(checkPaths()) || failed(load()) || failed(calibrate()) ||
+        failed(quantize()) || failed(verifyRuntime(*module)) ||
+        failed(measure()) || failed(write()))
+      return failure();
+    report.printSummary(out);
+    return success();
+  }
+
+private:
+  LogicalResult checkPaths();
+  LogicalResult load();
+  LogicalResult calibrate();
+  LogicalResult fillMissingRanges(bool hasStatistics);
+  LogicalResult quantize();
+  LogicalResult measure();
+  LogicalResult write();
+
+  const CompileOptions &options;
+  Job job;
+  OwningOpRef<ModuleOp> module;
+  std::optional<Samples> samples;
+  /// The float model's outputs on a few of the samples.
+  std::optional<Reference> reference;
+  CompileReport report;
+};
+} // namespace
+
+LogicalResult Compilation::checkPaths() {
+  std::vector<std::string> outputs = options.reports;
+  outputs.push_back(options.output);
+  std::vector<std::string> inputs = {options.model,
+                                     options.samples.data.labelsPath};
+  llvm::append_range(inputs, options.samples.data.paths);
+  llvm::append_range(inputs, options.ranges);
+  return job.checkOutputs(outputs, inputs);
+}
+
+LogicalResult Compilation::load() {
+  SimplifyOptions simplifyOptions = options.simplify;
+  simplifyOptions.willQuantize = options.quantize.scheme != Scheme::Keep;
+  module = job.readModel(options.model);
+  if (!module || failed(simplify(*module, simplifyOptions)))
+    return failure();
+  if (options.samples.data.paths.empty())
+    return success();
+
+  samples = openSamples(*module, options.samples);
+  if (!samples)
+    return failure();
+  reference = Reference::compute(*module, samples->take(measuredSamples));
+  return success(reference.has_value());
+}
+
+LogicalResult Compilation::calibrate() {
+  if (!needsRanges(options.quantize.scheme) &&
+      options.quantize.ioType == IoType::Float32)
+    return success();
+
+  std::optional<Statistics> statistics = Statistics();
+  if (samples)
+    statistics =
+        collectStatistics(*module, *samples,
+                          {.histograms = needsHistograms(options.calibration)});
+  if (!statistics)
+    return failure();
+  for (StringRef path : options.ranges)
+    if (failed(mergeStatisticsFile(*module, path, *statistics)))
+      return failure();
+
+  report.calibrationSamples = statistics->samples;
+  bool hasStatistics = samples || !options.ranges.empty();
+  if (hasStatistics &&
+      failed(applyStatistics(*module, *statistics, options.calibration)))
+    return failure();
+  return fillMissingRanges(hasStatistics);
+}
+
+LogicalResult Compilation::fillMissingRanges(bool hasStatistics) {
+  if (options.defaultRange) {
+    if (size_t count = setDefaultRanges(*module, *options.defaultRange))
+      emitWarning(module->getLoc())
+          << "--default-range is used for " << formatCount(count, "tensor")
+          << ", so the accuracy is not measured there and may be poor; give "
+             "--data that reaches every tensor";
+    return success();
+  }
+  // A model that was trained with quantization in mind brings its own.
+  if (hasStatistics || !needsRanges(options.quantize.scheme) ||
+      hasOwnRanges(*module))
+    return success();
+  return emitError(module->getLoc())
+         << "no samples, and " << schemeNames[int(options.quantize.scheme)]
+         << " needs the range of each tensor; give --data, --ranges or "
+            "--default-range, or choose a scheme that needs no data: dynamic, "
+            "w8, w4 or fp16";
+}
+
+LogicalResult Compilation::quantize() {
+  if (options.quantize.scheme != Scheme::Keep || options.quantize.integerOnly) {
+    if (failed(choosePrecision(*module, options.quantize)))
+      return failure();
+    quantizeActivations(*module);
+    quantizeWeights(*module, options.quantize);
+  }
+  if (failed(setIoType(*module, options.quantize.ioType)))
+    return failure();
+  tfl::eraseRanges(*module);
+  return success();
+}
+
+LogicalResult Compilation::measure() {
+  if (!reference)
+    return success();
+  FailureOr<Comparison> comparison = reference->compare(*module);
+  if (failed(comparison))
+    return failure();
+  report.measuredSamples = reference->getSamples().size();
+  for (const OutputError &output : comparison->outputs)
+    report.outputs.push_back({output.name, output.getSqnr()});
+  return success();
+}
+
+LogicalResult Compilation::write() {
+  if (failed(writeModelFile(*module, options.output)))
+    return failure();
+
+  report.modelPath = options.model;
+  report.modelBytes = getFileSize(options.model);
+  report.outputPath = options.output;
+  report.outputBytes = getFileSize(options.output);
+  report.scheme = schemeNames[int(options.quantize.scheme)];
+  report.effort = effortNames[int(options.effort)];
+  report.warnings = job.getWarnings();
+  report.notes = job.getNotes();
+  report.describe(*module);
+  for (StringRef path : options.reports) {
+    llvm::json::Value json = report.toJSON();
+    if (failed(
+            job.check(writeFile(path, llvm::formatv("{0:2}\n", json).str()))))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult litefit::compile(const CompileOptions &options,
+                               raw_ostream &out) {
+  return Compilation(options).run(out);
+}

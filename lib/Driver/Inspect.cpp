@@ -1,0 +1,37 @@
+//===- Inspect.cpp - litefit inspect --------------------------------------===//
+
+#include "Driver/Commands.h"
+#include "Driver/Job.h"
+#include "Report/Inventory.h"
+#include "Targets/PlacementReport.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace litefit;
+
+LogicalResult litefit::inspect(const InspectOptions &options,
+                               raw_ostream &out) {
+  Job job;
+  llvm::Expected<Platform> platform = Platform::load(options.targets);
+  if (!platform)
+    return job.check(platform.takeError());
+  OwningOpRef<ModuleOp> module = job.readModel(options.model);
+  if (!module)
+    return failure();
+  std::optional<PlacementReport> placement;
+  if (!options.targets.empty())
+    placement.emplace(*module, *platform);
+
+  uint64_t bytes = getFileSize(options.model);
+  if (!options.json) {
+    printModel(*module, bytes, out);
+    if (placement)
+      placement->print(out);
+    return success();
+  }
+  llvm::json::Object report = describeModel(*module, bytes);
+  if (placement)
+    for (auto &[key, value] : placement->toJSON())
+      report[key.str()] = std::move(value);
+  out << llvm::formatv("{0:2}\n", llvm::json::Value(std::move(report)));
+  return success();
+}

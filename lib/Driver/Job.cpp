@@ -1,0 +1,115 @@
+//===- Job.cpp - What every command needs ---------------------------------===//
+
+#include "Driver/Job.h"
+
+#include "Dialect/Values.h"
+#include "Flatbuffer/ModelFile.h"
+#include "Flatbuffer/Normalization.h"
+#include "Report/Text.h"
+#include "Support/Error.h"
+#include "Support/Progress.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace litefit;
+namespace fs = llvm::sys::fs;
+
+Job::Job() : context(MLIRContext::Threading::DISABLED) {
+  context.loadDialect<tfl::TFLDialect>();
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler(
+      [this](Diagnostic &diagnostic) { print(diagnostic); });
+}
+
+/// The message, with the tensor that it is about unless it names that itself.
+static std::string getText(const Diagnostic &diagnostic) {
+  std::string text = diagnostic.str();
+  StringRef tensor = tfl::getTensorName(diagnostic.getLocation());
+  if (tensor.empty() || StringRef(text).contains(("'" + tensor + "'").str()))
+    return text;
+  return ("at '" + tensor + "': " + text).str();
+}
+
+void Job::print(Diagnostic &diagnostic) {
+  std::string text = getText(diagnostic);
+  Progress::clearLine();
+  if (diagnostic.getSeverity() == DiagnosticSeverity::Error) {
+    llvm::WithColor::error(llvm::errs(), "litefit");
+    if (!modelPath.empty() && !StringRef(text).contains(modelPath))
+      llvm::errs() << toPrintable(modelPath) << ": ";
+  } else if (diagnostic.getSeverity() == DiagnosticSeverity::Warning) {
+    llvm::WithColor::warning(llvm::errs(), "litefit");
+    warnings.push_back(text);
+  } else {
+    llvm::WithColor::note(llvm::errs(), "litefit");
+    notes.push_back(text);
+  }
+  llvm::errs() << toPrintable(text) << '\n';
+  for (Diagnostic &note : diagnostic.getNotes())
+    llvm::errs() << "  " << toPrintable(getText(note)) << '\n';
+}
+
+OwningOpRef<ModuleOp> Job::readModel(StringRef path) {
+  modelPath = path;
+  return readModelFile(path, &context);
+}
+
+LogicalResult Job::check(llvm::Error error) {
+  if (!error)
+    return success();
+  Progress::clearLine();
+  llvm::WithColor::error(llvm::errs(), "litefit")
+      << toPrintable(toString(std::move(error))) << '\n';
+  return failure();
+}
+
+static llvm::Error checkOutput(StringRef path, ArrayRef<std::string> inputs,
+                               ArrayRef<std::string> otherOutputs) {
+  for (StringRef input : inputs)
+    if (fs::equivalent(path, input))
+      return makeError("{0}: writing it would replace the input {1}; choose "
+                       "another path",
+                       path, input);
+  if (llvm::is_contained(otherOutputs, path))
+    return makeError("{0}: two outputs have this path; choose another", path);
+  if (fs::is_directory(path))
+    return makeError("{0}: this is a folder; name a file in it", path);
+  StringRef folder = llvm::sys::path::parent_path(path);
+  if (!folder.empty() && !fs::is_directory(folder))
+    return makeError("{0}: there is no folder {1}; create it first", path,
+                     folder);
+  return llvm::Error::success();
+}
+
+LogicalResult Job::checkOutputs(ArrayRef<std::string> outputs,
+                                ArrayRef<std::string> inputs) {
+  for (auto [index, output] : llvm::enumerate(outputs))
+    if (failed(check(checkOutput(output, inputs, outputs.take_front(index)))))
+      return failure();
+  return success();
+}
+
+LogicalResult litefit::simplify(ModuleOp module,
+                                const SimplifyOptions &options) {
+  PassManager passes(module.getContext());
+  buildSimplifyPipeline(passes, options);
+  return passes.run(module);
+}
+
+FailureOr<Samples> litefit::openSamples(ModuleOp module,
+                                        SampleOptions options) {
+  unsigned inputs = tfl::getEntryPoints(module).front().getNumArguments();
+  options.normalizations.resize(inputs);
+  for (unsigned input = 0; input < inputs; ++input)
+    if (auto found = getInputNormalization(module, input))
+      options.normalizations[input] = {{found->mean.begin(), found->mean.end()},
+                                       {found->std.begin(), found->std.end()}};
+  return Samples::open(module, options);
+}
+
+uint64_t litefit::getFileSize(StringRef path) {
+  uint64_t size = 0;
+  return fs::file_size(path, size) ? 0 : size;
+}

@@ -1,0 +1,47 @@
+//===- Job.h - What every command needs -----------------------------------===//
+
+#ifndef LITEFIT_DRIVER_JOB_H
+#define LITEFIT_DRIVER_JOB_H
+
+#include "Driver/Options.h"
+
+namespace litefit {
+
+/// An MLIR context whose diagnostics are printed for a user, and remembered.
+class Job {
+public:
+  Job();
+
+  OwningOpRef<ModuleOp> readModel(StringRef path);
+
+  /// Reports `error`, if it is one.
+  LogicalResult check(llvm::Error error);
+
+  /// Fails, before any work is done, if an output would replace an input or
+  /// another output, or has no folder to go to.
+  LogicalResult checkOutputs(ArrayRef<std::string> outputs,
+                             ArrayRef<std::string> inputs);
+
+  ArrayRef<std::string> getWarnings() const { return warnings; }
+  ArrayRef<std::string> getNotes() const { return notes; }
+
+private:
+  void print(Diagnostic &diagnostic);
+
+  MLIRContext context;
+  /// The model that diagnostics are about, unless they name another file.
+  std::string modelPath;
+  std::vector<std::string> warnings, notes;
+};
+
+LogicalResult simplify(ModuleOp module, const SimplifyOptions &options);
+
+/// Opens the samples, with the normalization that the model's metadata gives.
+FailureOr<Samples> openSamples(ModuleOp module, SampleOptions options);
+
+/// 0 if there is no such file.
+uint64_t getFileSize(StringRef path);
+
+} // namespace litefit
+
+#endif // LITEFIT_DRIVER_JOB_H

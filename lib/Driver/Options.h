@@ -1,0 +1,43 @@
+//===- Options.h - What each command is asked to do -----------------------===//
+
+#ifndef LITEFIT_DRIVER_OPTIONS_H
+#define LITEFIT_DRIVER_OPTIONS_H
+
+#include "Calibrate/Calibrate.h"
+#include "Evaluate/Samples.h"
+#include "Quantize/Options.h"
+#include "Simplify/Passes.h"
+
+namespace litefit {
+
+enum class Effort { Fast, Full };
+inline constexpr llvm::StringLiteral effortNames[] = {"fast", "full"};
+
+struct CompileOptions {
+  std::string model, output;
+  std::vector<std::string> reports;
+  SimplifyOptions simplify;
+  SampleOptions samples;
+  /// Files of statistics that `calibrate` saved.
+  std::vector<std::string> ranges;
+  std::optional<tfl::Range> defaultRange;
+  CalibrationMethod calibration = CalibrationMethod::Auto;
+  QuantizeOptions quantize;
+  Effort effort = Effort::Full;
+};
+
+struct CalibrateOptions {
+  std::string model, output;
+  SimplifyOptions simplify;
+  SampleOptions samples;
+};
+
+struct InspectOptions {
+  std::string model;
+  std::vector<std::string> targets;
+  bool json = false;
+};
+
+} // namespace litefit
+
+#endif // LITEFIT_DRIVER_OPTIONS_H

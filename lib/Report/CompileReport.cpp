@@ -1,0 +1,110 @@
+//===- CompileReport.cpp - What a compile did -----------------------------===//
+
+#include "Report/CompileReport.h"
+
+#include "Dialect/Precision.h"
+#include "Dialect/Values.h"
+#include "Report/Text.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace litefit;
+using namespace litefit::tfl;
+namespace json = llvm::json;
+
+/// The JSON has them all.
+static constexpr size_t mostLinesOfAKind = 8;
+
+void CompileReport::describe(ModuleOp module) {
+  ops = OpCounts::count(module);
+  signatures = describeSignatures(module);
+  module.walk([&](Operation *op) {
+    if (StringRef reason = getFallbackReason(op); !reason.empty())
+      fallbacks.push_back({getOperatorName(op).str(),
+                           getTensorName(op->getLoc()).str(),
+                           getComputeType(op).str(), reason.str()});
+  });
+}
+
+static json::Object describeFile(StringRef path, uint64_t bytes) {
+  return json::Object{{"path", toUtf8(path)}, {"bytes", bytes}};
+}
+
+json::Object CompileReport::toJSON() const {
+  json::Object report = sections;
+  report["version"] = reportVersion;
+  report["model"] = describeFile(modelPath, modelBytes);
+  report["output"] = describeFile(outputPath, outputBytes);
+  report["scheme"] = scheme;
+  report["effort"] = effort;
+  report["calibration_samples"] = calibrationSamples;
+  report["measured_samples"] = measuredSamples;
+  report["precisions"] = ops.toJSON();
+  report["signatures"] = json::Array(signatures);
+  report["fallbacks"] = json::Array(
+      llvm::map_range(fallbacks, [](const Fallback &fallback) -> json::Value {
+        return json::Object{{"op", toUtf8(fallback.op)},
+                            {"tensor", toUtf8(fallback.tensor)},
+                            {"precision", fallback.precision},
+                            {"reason", toUtf8(fallback.reason)}};
+      }));
+  report["outputs"] = json::Array(
+      llvm::map_range(outputs, [](const Output &output) -> json::Value {
+        return json::Object{{"name", toUtf8(output.name)},
+                            {"sqnr_db", output.sqnr}};
+      }));
+  report["warnings"] = json::Array(llvm::map_range(warnings, toUtf8));
+  report["notes"] = json::Array(llvm::map_range(notes, toUtf8));
+  return report;
+}
+
+static void printLines(ArrayRef<std::string> lines, raw_ostream &os) {
+  for (StringRef line : lines.take_front(mostLinesOfAKind))
+    os << "        " << toPrintable(line) << '\n';
+  if (lines.size() > mostLinesOfAKind)
+    os << "        and " << lines.size() - mostLinesOfAKind
+       << " more; --report lists all\n";
+}
+
+/// One line for all the ops of a kind that fell back for one reason.
+static SmallVector<std::string>
+summarize(ArrayRef<CompileReport::Fallback> fallbacks) {
+  using Kind = std::tuple<StringRef, StringRef, StringRef>;
+  llvm::MapVector<Kind, SmallVector<StringRef>> kinds;
+  for (const auto &[op, tensor, precision, reason] : fallbacks)
+    kinds[{op, precision, reason}].push_back(tensor);
+  return llvm::map_to_vector(kinds, [](const auto &kind) -> std::string {
+    auto [op, precision, reason] = kind.first;
+    ArrayRef<StringRef> tensors = kind.second;
+    std::string ops = op.str();
+    if (!tensors.front().empty())
+      ops += llvm::formatv(" '{0}'", tensors.front());
+    if (tensors.size() > 1)
+      ops += llvm::formatv(" and {0} more", tensors.size() - 1);
+    return llvm::formatv("{0} in {1}: {2}", ops, precision, reason);
+  });
+}
+
+void CompileReport::printSummary(raw_ostream &os) const {
+  os << llvm::formatv("Wrote   {0} ({1})\n", toPrintable(outputPath), scheme);
+  os << llvm::formatv("Size    {0} -> {1} ({2:p0})\n", formatBytes(modelBytes),
+                      formatBytes(outputBytes),
+                      double(outputBytes) / std::max<uint64_t>(modelBytes, 1));
+  os << "Ops     " << ops.summarize() << '\n';
+  printLines(summarize(fallbacks), os);
+  if (!outputs.empty())
+    os << "SQNR    against float, estimated on "
+       << formatCount(measuredSamples, "sample") << '\n';
+  else if (scheme != "keep")
+    os << "SQNR    not measured"
+       << (measuredSamples ? ": the interpreter computes no output\n"
+                           : "; give --data to have it estimated\n");
+  printLines(llvm::map_to_vector(outputs,
+                                 [](const Output &output) -> std::string {
+                                   return llvm::formatv("{0,5:f1} dB  {1}",
+                                                        output.sqnr,
+                                                        output.name);
+                                 }),
+             os);
+  os << sectionsText;
+}

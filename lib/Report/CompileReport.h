@@ -1,0 +1,45 @@
+//===- CompileReport.h - What a compile did -------------------------------===//
+
+#ifndef LITEFIT_REPORT_COMPILEREPORT_H
+#define LITEFIT_REPORT_COMPILEREPORT_H
+
+#include "Report/Inventory.h"
+
+namespace litefit {
+
+struct CompileReport {
+  /// An op with less than the precision that was asked for.
+  struct Fallback {
+    std::string op, tensor, precision, reason;
+  };
+  struct Output {
+    std::string name;
+    double sqnr;
+  };
+
+  /// Takes the ops and the interface from the finished model.
+  void describe(mlir::ModuleOp module);
+
+  llvm::json::Object toJSON() const;
+  /// The few lines that end a run.
+  void printSummary(llvm::raw_ostream &os) const;
+
+  std::string modelPath, outputPath;
+  uint64_t modelBytes = 0, outputBytes = 0;
+  std::string scheme, effort;
+  /// The samples that calibration read, and those `outputs` is estimated on.
+  size_t calibrationSamples = 0, measuredSamples = 0;
+  OpCounts ops;
+  llvm::json::Array signatures;
+  std::vector<Fallback> fallbacks;
+  std::vector<Output> outputs;
+  std::vector<std::string> warnings, notes;
+
+  /// What optional phases add: top-level JSON fields, and lines of the summary.
+  llvm::json::Object sections;
+  std::string sectionsText;
+};
+
+} // namespace litefit
+
+#endif // LITEFIT_REPORT_COMPILEREPORT_H

@@ -1,0 +1,82 @@
+//===- CompileFlags.cpp - The flags of litefit compile --------------------===//
+
+#include "Flags.h"
+
+using namespace litefit;
+
+static constexpr StringLiteral calibrationNames[] = {
+    "auto", "minmax", "average-minmax", "percentile", "mse"};
+
+static FlagParser storeRange(std::optional<tfl::Range> &range) {
+  return [&](StringRef value) -> std::string {
+    std::vector<float> ends;
+    if (!storeIn(ends)(value).empty() || ends.size() != 2 || ends[0] >= ends[1])
+      return "give two numbers, the lower first, as in -6,6";
+    range = {ends[0], ends[1]};
+    return "";
+  };
+}
+
+static FlagParser appendReport(std::vector<std::string> &paths) {
+  return [&](StringRef path) {
+    paths.push_back(path.str());
+    return path.ends_with_insensitive(".json") ? ""
+                                               : "the name must end in .json";
+  };
+}
+
+static void addQuantizeFlags(Command &command, CompileOptions &options) {
+  QuantizeOptions &quantize = options.quantize;
+  command.add(
+      "Quantization",
+      {{"--scheme", "NAME",
+        "int8 (default), int16x8, w4a8, dynamic, w8, w4, fp16,\nor keep, which "
+        "only simplifies",
+        storeIn(quantize.scheme, schemeNames)},
+       {"--effort", "LEVEL", "fast, or full (default)",
+        storeIn(options.effort, effortNames)},
+       {"--integer-only", "", "Fail rather than leave an op in float",
+        storeIn(quantize.integerOnly)},
+       {"--io-type", "TYPE", "float32 (default), int8, uint8 or int16",
+        storeIn(quantize.ioType, ioTypeNames)},
+       {"--per-tensor", "", "One scale for each tensor of weights",
+        storeIn(quantize.perTensor)},
+       {"--block-size", "N", "For w4: a scale for each N weights, as in 32",
+        parseInteger(32, 1 << 16,
+                     [&](int64_t size) { quantize.blockSize = size; })},
+       {"--ranges", "FILE", "Statistics saved by calibrate; repeatable",
+        appendTo(options.ranges), Flag::Repeatable},
+       {"--default-range", "MIN,MAX", "For tensors without a measured range",
+        storeRange(options.defaultRange)},
+       {"--calibration", "METHOD",
+        "auto (default), minmax, average-minmax, percentile or mse",
+        storeIn(options.calibration, calibrationNames)}});
+}
+
+static std::string findConflict(const CompileOptions &options) {
+  const QuantizeOptions &quantize = options.quantize;
+  if (quantize.blockSize % 32)
+    return "--block-size must be a multiple of 32";
+  if (quantize.blockSize && quantize.scheme != Scheme::W4)
+    return "--block-size needs --scheme w4: the runtime has blocks only for "
+           "int4 weights with float activations";
+  if (quantize.integerOnly && !needsRanges(quantize.scheme) &&
+      quantize.scheme != Scheme::Keep)
+    return "--integer-only needs a scheme with integer activations: int8, "
+           "int16x8 or w4a8";
+  return "";
+}
+
+void litefit::addCompileFlags(Command &command, CompileOptions &options) {
+  command.add("Options",
+              {getModelArgument(options.model),
+               {"-o,--output", "FILE", "A .tflite, or a C array as .cc or .h",
+                storeIn(options.output), Flag::Required},
+               {"--report", "FILE", "Also write a .json report; repeatable",
+                appendReport(options.reports), Flag::Repeatable},
+               getThreadsFlag()});
+  addSampleFlags(command, options.samples);
+  addQuantizeFlags(command, options);
+  addSimplifyFlags(command, options.simplify);
+  command.setCheck([&] { return findConflict(options); });
+}

@@ -1,0 +1,20 @@
+//===- Flags.h - The flags of litefit's commands --------------------------===//
+
+#ifndef LITEFIT_TOOLS_FLAGS_H
+#define LITEFIT_TOOLS_FLAGS_H
+
+#include "CommandLine.h"
+#include "Driver/Options.h"
+
+namespace litefit {
+
+Flag getModelArgument(std::string &path);
+Flag getThreadsFlag();
+void addSampleFlags(Command &command, SampleOptions &options,
+                    bool areRequired = false);
+void addSimplifyFlags(Command &command, SimplifyOptions &options);
+void addCompileFlags(Command &command, CompileOptions &options);
+
+} // namespace litefit
+
+#endif // LITEFIT_TOOLS_FLAGS_H

@@ -1,0 +1,79 @@
+//===- Main.cpp - The litefit program -------------------------------------===//
+
+#include "Driver/Commands.h"
+#include "Flags.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/PrettyStackTrace.h"
+
+using namespace litefit;
+
+namespace {
+/// A command, and what runs it once its flags are parsed.
+struct Action {
+  Command command;
+  std::function<LogicalResult()> run;
+};
+} // namespace
+
+/// Binds `run` to options that live as long as the action.
+template <typename Options>
+static Action makeAction(Command command,
+                         void (*addFlags)(Command &, Options &),
+                         LogicalResult (*run)(const Options &, raw_ostream &)) {
+  auto options = std::make_shared<Options>();
+  addFlags(command, *options);
+  return {command, [=] { return run(*options, llvm::outs()); }};
+}
+
+static void addCalibrateFlags(Command &command, CalibrateOptions &options) {
+  command.add("Options", {getModelArgument(options.model),
+                          {"-o,--output", "FILE", "The statistics, as JSON",
+                           storeIn(options.output), Flag::Required},
+                          getThreadsFlag()});
+  addSampleFlags(command, options.samples, /*areRequired=*/true);
+  addSimplifyFlags(command, options.simplify);
+}
+
+static void addInspectFlags(Command &command, InspectOptions &options) {
+  command.add("Options", {getModelArgument(options.model),
+                          {"--target", "NAME|FILE",
+                           "Predict what runs on this device; repeatable",
+                           appendTo(options.targets), Flag::Repeatable},
+                          {"--json", "", "Print JSON", storeIn(options.json)}});
+}
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  llvm::setBugReportMsg("This crash is a bug in litefit; please report it.\n");
+
+  CommandLine line("litefit fits a trained .tflite model to a device.",
+                   LITEFIT_VERSION, R"(Examples:
+  litefit compile model.tflite --data samples.npz -o model_int8.tflite
+  litefit inspect model_int8.tflite
+  litefit compile --help)");
+  Action actions[] = {
+      makeAction(line.addCommand("compile", "Simplify and quantize a model",
+                                 R"(Examples:
+  litefit compile model.tflite --data samples.npz -o int8.tflite
+  litefit compile model.tflite --data photos/ --mean 127.5 --std 127.5 \
+      --integer-only --io-type int8 -o model.cc
+  litefit compile model.tflite --scheme w8 -o small.tflite)"),
+                 addCompileFlags, compile),
+      makeAction(line.addCommand("calibrate",
+                                 "Save the statistics of a model on samples",
+                                 R"(Example:
+  litefit calibrate model.tflite --data a.npz -o a.json
+  litefit calibrate model.tflite --data b.npz -o b.json
+  litefit compile model.tflite --ranges a.json --ranges b.json -o int8.tflite)"),
+                 addCalibrateFlags, calibrate),
+      makeAction(line.addCommand("inspect", "Show what a model is made of",
+                                 R"(Example:
+  litefit inspect model.tflite --target ethos-u55)"),
+                 addInspectFlags, inspect)};
+
+  if (std::optional<int> status = line.parse(argc, argv))
+    return *status;
+  const Action *chosen = llvm::find_if(
+      actions, [](const Action &action) { return action.command.isChosen(); });
+  return failed(chosen->run());
+}

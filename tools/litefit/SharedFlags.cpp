@@ -1,0 +1,59 @@
+//===- SharedFlags.cpp - Flags that several commands have -----------------===//
+
+#include "Flags.h"
+#include "Support/Parallel.h"
+
+using namespace litefit;
+
+static constexpr StringLiteral resizeNames[] = {"stretch", "crop"};
+static constexpr StringLiteral channelOrderNames[] = {"rgb", "bgr"};
+static constexpr StringLiteral layoutNames[] = {"auto", "nhwc", "nchw"};
+static constexpr StringLiteral stateNames[] = {"auto", "reset", "carry"};
+
+Flag litefit::getModelArgument(std::string &path) {
+  return {"MODEL", "FILE", "A .tflite", storeIn(path), Flag::Required};
+}
+
+Flag litefit::getThreadsFlag() {
+  return {"--threads", "N", "Worker threads; by default one for each core",
+          parseInteger(1, 1024, setWorkerCount)};
+}
+
+void litefit::addSampleFlags(Command &command, SampleOptions &options,
+                             bool areRequired) {
+  data::DataOptions &data = options.data;
+  command.add(
+      "Samples",
+      {{"--data", "PATH",
+        "A .npz, a .npy, or a folder of images or .npy; repeatable",
+        appendTo(data.paths), Flag::Repeatable},
+       {"--mean", "M[,M,M]", "Inputs are (x - mean) / std", storeIn(data.mean)},
+       {"--std", "S[,S,S]", "See --mean", storeIn(data.std)},
+       {"--resize", "MODE", "For images: stretch (default) or crop",
+        storeIn(data.resize, resizeNames)},
+       {"--channel-order", "ORDER", "For images: rgb (default) or bgr",
+        storeIn(data.channelOrder, channelOrderNames)},
+       {"--layout", "LAYOUT", "For images: auto (default), nhwc or nchw",
+        storeIn(data.layout, layoutNames)},
+       {"--labels", "FILE", "Each sample's class: .npy, .npz or CSV",
+        storeIn(data.labelsPath)},
+       {"--label-offset", "N", "Added to each label",
+        parseInteger(INT32_MIN, INT32_MAX,
+                     [&](int64_t offset) { data.labelOffset = offset; })},
+       {"--state", "MODE",
+        "Between samples: reset, carry, or auto (default),\nwhich carries "
+        "variables and resets fused LSTMs",
+        storeIn(options.state, stateNames)}});
+  if (areRequired)
+    command.setCheck(
+        [&] { return data.paths.empty() ? "--data is required" : ""; });
+}
+
+void litefit::addSimplifyFlags(Command &command, SimplifyOptions &options) {
+  command.add(
+      "Simplification",
+      {{"--freeze", "INPUT=VALUE", "Make an input a constant; repeatable",
+        appendTo(options.frozenInputs), Flag::Repeatable},
+       {"--unroll", "", "Unroll loops whose trip count is known",
+        storeIn(options.unroll)}});
+}
