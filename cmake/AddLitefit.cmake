@@ -32,6 +32,7 @@ function(litefit_configure_target target)
   # Programs too are compiled as PIC, the mode of the precompiled header.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+    -Wno-deprecated-declarations # libstdc++ 12 warns of its own stable_sort
     -ffunction-sections -fdata-sections -fPIC)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   add_dependencies(${target} LitefitGenerated)

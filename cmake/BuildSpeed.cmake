@@ -23,6 +23,8 @@ set(pch_headers
   mlir/IR/OpImplementation.h mlir/IR/PatternMatch.h mlir/IR/TypeUtilities.h
   mlir/Pass/Pass.h mlir/Pass/PassManager.h
   mlir/Transforms/GreedyPatternRewriteDriver.h)
+# Any regular file does; ccache would stop caching at /dev/null.
+set(pch_main ${LLVM_INCLUDE_DIR}/llvm/Config/llvm-config.h)
 list(TRANSFORM pch_headers PREPEND --include=)
 list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pch_includes)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
@@ -31,8 +33,8 @@ separate_arguments(pch_flags UNIX_COMMAND
 add_custom_command(OUTPUT ${LITEFIT_PCH}
   COMMAND ${CMAKE_CXX_COMPILER} ${pch_flags} -std=c++20 -fPIC ${pch_includes}
           ${pch_headers} -fpch-instantiate-templates -Xclang -fno-pch-timestamp
-          -x c++-header /dev/null -o ${LITEFIT_PCH}
+          -x c++-header ${pch_main} -o ${LITEFIT_PCH}
   WORKING_DIRECTORY /
-  DEPENDS ${LLVM_INCLUDE_DIR}/llvm/Config/llvm-config.h
+  DEPENDS ${pch_main}
   COMMENT "Precompiling the MLIR headers")
 add_custom_target(LitefitPCH DEPENDS ${LITEFIT_PCH})
