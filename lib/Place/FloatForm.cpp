@@ -97,8 +97,7 @@ static void restoreActivation(Operation *op) {
 
 static void dropIntegerOptions(Operation *op) {
   for (StringRef name : {"quantized_bias_type", "asymmetric_quantize_inputs"})
-    if (op->getInherentAttr(name))
-      op->setInherentAttr(StringAttr::get(op->getContext(), name), nullptr);
+    op->removeAttr(name);
   op->removeDiscardableAttr(tfl::precisionAttrName);
   tfl::setFallbackReason(op, "placed in float for the target");
 }

@@ -83,8 +83,10 @@ OwningOpRef<ModuleOp> Splitter::buildModule(const Stage &stage,
     copies.map(input, argument);
     argument.setLoc(
         tfl::getNamedLoc(builder.getContext(), tfl::getTensorName(input)));
-    tfl::setValueAttr(argument, tfl::quantizationAttrName,
-                      tfl::getValueAttr(input, tfl::quantizationAttrName));
+    // The latter has the sizes that dynamic axes start with.
+    for (StringRef name :
+         {tfl::quantizationAttrName, StringLiteral("tfl.tensor")})
+      tfl::setValueAttr(argument, name, tfl::getValueAttr(input, name));
   }
   auto getCopy = [&](Value value) {
     if (isLocal(value))

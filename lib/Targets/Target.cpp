@@ -200,7 +200,8 @@ public:
   Conversion(Type from, Type to) {
     Location loc = UnknownLoc::get(from.getContext());
     Value input = block.addArgument(from, loc);
-    OpBuilder builder = OpBuilder::atBlockEnd(&block);
+    OpBuilder builder(from.getContext());
+    builder.setInsertionPointToEnd(&block);
     if (isa<FloatType>(getElementTypeOrSelf(to)))
       tfl::DequantizeOp::create(builder, loc, to, input);
     else

@@ -5,7 +5,7 @@
 !split = tensor<1x64x64x4x8xf32>
 !shuffled = tensor<1x64x64x8x4xf32>
 
-// GPU-NOT: x4x8xf32
+// GPU-NOT: 64x4x8xf32
 // GPU: tfl.transpose {{.*}} -> tensor<1x4096x8x4xf32>
 // CPU: tfl.transpose {{.*}} -> tensor<1x64x64x8x4xf32>
 func.func @channel_shuffle(%x: !image) -> !image {

@@ -113,7 +113,9 @@ Operation *Emitter::create(StringRef name, TypeRange types, ValueRange operands,
 Operation *Emitter::recreate(TypeRange types, ValueRange operands,
                              ArrayRef<NamedAttribute> options) {
   NamedAttrList all;
-  replaced->getName().populateInherentAttrs(replaced, all);
+  for (StringAttr name : replaced->getName().getAttributeNames())
+    if (Attribute value = replaced->getAttr(name))
+      all.set(name, value);
   for (NamedAttribute changed : options)
     all.set(changed.getName(), changed.getValue());
   return create(replaced->getName().getStringRef(), types, operands, all);

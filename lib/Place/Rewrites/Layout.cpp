@@ -217,7 +217,8 @@ Value RankChanger::changeReduction() {
     return nullptr;
   Value input = op->getOperand(0);
   // The ops that give an index have no `keep_dims`, and take one axis.
-  bool givesIndex = !op->getInherentAttr("keep_dims");
+  bool givesIndex =
+      !llvm::is_contained(op->getName().getAttributeNames(), "keep_dims");
   auto roles = llvm::map_to_vector(*isReduced, [&](bool reduced) -> int64_t {
     return reduced && givesIndex ? Regrouping::kAlone : reduced;
   });

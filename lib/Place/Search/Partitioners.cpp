@@ -58,8 +58,9 @@ static bool barLeftovers(const Problem &problem, ArrayRef<unsigned> choices,
       sizes[numbers[index]] += node.alternatives[choices[index]].opCount;
 
   auto largest = llvm::to_vector(llvm::seq(sizes.size()));
-  llvm::stable_sort(largest,
-                    [&](size_t a, size_t b) { return sizes[a] > sizes[b]; });
+  llvm::sort(largest, [&](size_t a, size_t b) {
+    return std::tie(sizes[b], a) < std::tie(sizes[a], b);
+  });
   std::vector<bool> isKept(sizes.size());
   for (size_t number : ArrayRef(largest).take_front(rule.maxPartitions))
     isKept[number] = rule.minOps <= 1 || sizes[number] >= rule.minOps;

@@ -143,7 +143,7 @@ TEST(Cost, ALeadingDeviceFollowsNoOtherNode) {
 
 /// A chain with a node for each letter. Those marked `a` may also run on the
 /// accelerator, which claims them, and save `gain` there.
-Graph makeChain(llvm::StringRef kinds, double gain) {
+Graph makeChain(std::string_view kinds, double gain) {
   Graph graph;
   unsigned last = 0;
   for (char kind : kinds) {
