@@ -20,7 +20,10 @@ let isActivation = 1 in {
 }
 let kernels = [Int8] in {
   def TFL_Relu0To1Op : TFL_UnaryOp<"relu_0_to_1">, Since<["2.10"]>;
+  // A negative saturation holds only below it.
+  let saturation = "-6" in
   def TFL_EluOp : TFL_UnaryOp<"elu">, Since<["1.14"]>;
+  let saturation = "-3" in
   def TFL_HardSwishOp : TFL_UnaryOp<"hard_swish", "HardSwishOptions">,
       Since<["1.15"]>;
 }
@@ -36,6 +39,7 @@ def TFL_LeakyReluOp : TFL_UnaryOp<"leaky_relu", "LeakyReluOptions">,
 def TFL_GeluOp : TFL_UnaryOp<"gelu", "GeluOptions">, Int8Only,
     Since<["2.9", "2.9", "2.22"]> {
   let arguments = (ins AnyTensor:$input, FlagOption:$approximate);
+  let saturation = "-3.75";
   let versions = [Version<2, IsByte<0>>, Version<3, IsFloat<0, 16>>];
 }
 

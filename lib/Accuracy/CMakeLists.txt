@@ -1,0 +1,28 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+litefit_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Accuracy)
+
+add_litefit_library(Rounding Rounding.cpp HOT NO_PCH)
+target_link_libraries(LitefitRounding PRIVATE Eigen3::Eigen)
+
+add_litefit_library(Accuracy
+  Accuracy.cpp
+  AlignPixelInputs.cpp
+  CentreChannels.cpp
+  ChannelClasses.cpp
+  Channels.cpp
+  ConvertGlobalPools.cpp
+  Diagnosis.cpp
+  EqualizeChannels.cpp
+  Evidence.cpp
+  FitWeights.cpp
+  Frontier.cpp
+  Layer.cpp
+  LayerFit.cpp
+  MixedOutputs.cpp
+  Needs.cpp
+  Passes.cpp
+  RangeSearch.cpp
+  Saturation.cpp
+  Sensitivity.cpp
+  LINK LitefitCalibrate LitefitQuantize LitefitRounding)

@@ -1,0 +1,33 @@
+//===- ChannelClasses.h - The channels that must be scaled together -------===//
+
+#ifndef LITEFIT_ACCURACY_CHANNELCLASSES_H
+#define LITEFIT_ACCURACY_CHANNELCLASSES_H
+
+#include "Accuracy/Layer.h"
+
+namespace litefit {
+
+/// Tensors that ops between layers join, such as a chain of residual ADDs.
+struct TensorGroup {
+  struct Member {
+    Value value;
+    /// The class of each channel. All channels of a class take one factor.
+    std::vector<unsigned> classes;
+    /// The layers that read the tensor, and would undo its factors.
+    SmallVector<Layer, 1> readers;
+    /// The layer that writes it, if any, and would apply them.
+    std::optional<Layer> writer;
+  };
+
+  std::vector<Member> members;
+  /// For each class, the largest factor that leaves the results as they are on
+  /// the calibration samples: 1 if some op can neither pass nor undo one.
+  std::vector<float> limits;
+};
+
+/// The groups in which some channel can be scaled, in the order of the module.
+std::vector<TensorGroup> findTensorGroups(ModuleOp module);
+
+} // namespace litefit
+
+#endif // LITEFIT_ACCURACY_CHANNELCLASSES_H

@@ -1,0 +1,84 @@
+//===- Channels.cpp - Reading and editing what calibration left -----------===//
+
+#include "Accuracy/Channels.h"
+
+#include "Dialect/Constants.h"
+#include "Quantize/Parameters.h"
+
+using namespace litefit;
+using tfl::Range;
+
+int64_t litefit::countChannels(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  return type && type.getRank() > 0
+             ? std::max<int64_t>(type.getShape().back(), 0)
+             : 0;
+}
+
+std::optional<tfl::ChannelStatistics> litefit::getChannels(Value value) {
+  std::optional<tfl::ChannelStatistics> channels =
+      tfl::getChannelStatistics(value);
+  size_t count = countChannels(value);
+  if (!channels || count == 0 || !tfl::getRange(value) ||
+      !llvm::all_equal({count, channels->min.size(), channels->max.size(),
+                        channels->mean.size()}))
+    return std::nullopt;
+  return channels;
+}
+
+/// Passes each channel's minimum, maximum and mean through `map`, which must
+/// not decrease. Returns the range of all channels.
+static Range mapChannels(Value value, tfl::ChannelStatistics channels,
+                         function_ref<float(size_t, float)> map) {
+  std::vector<float> min = channels.min, max = channels.max,
+                     mean = channels.mean;
+  for (std::vector<float> *numbers : {&min, &max, &mean})
+    for (auto [channel, number] : llvm::enumerate(*numbers))
+      number = map(channel, number);
+  tfl::setChannelStatistics(value, {min, max, mean});
+  return {*llvm::min_element(min), *llvm::max_element(max)};
+}
+
+void litefit::transformRanges(Value value, ArrayRef<float> scale,
+                              ArrayRef<float> offset) {
+  tfl::setRange(
+      value,
+      mapChannels(value, *getChannels(value), [&](size_t channel, float x) {
+        if (!scale.empty())
+          x *= scale[channel];
+        return offset.empty() ? x : x + offset[channel];
+      }));
+}
+
+bool litefit::clampRanges(Value value, ArrayRef<Range> bounds) {
+  std::optional<Range> before = getKnownRange(value);
+  if (!before)
+    return false;
+  auto clamp = [](Range bound, float x) {
+    return std::min(std::max(x, bound.min), bound.max);
+  };
+  Range hull = bounds.front();
+  for (Range bound : bounds)
+    hull = hull.join(bound);
+  Range after = {clamp(hull, before->min), clamp(hull, before->max)};
+  if (std::optional<tfl::ChannelStatistics> channels = getChannels(value)) {
+    bool byChannel = bounds.size() == channels->min.size();
+    after = mapChannels(value, *channels, [&](size_t channel, float x) {
+      return clamp(byChannel ? bounds[channel] : hull, x);
+    });
+  }
+  if (after == *before)
+    return false;
+  tfl::setRange(value, after);
+  return true;
+}
+
+void litefit::replaceConstant(OpOperand &operand, ArrayRef<float> values) {
+  Value old = operand.get();
+  OpBuilder builder(operand.getOwner());
+  operand.set(tfl::createFloatConstant(
+      builder, old.getLoc(), cast<ShapedType>(old.getType()).getShape(),
+      values));
+  if (old.use_empty())
+    old.getDefiningOp()->erase();
+}

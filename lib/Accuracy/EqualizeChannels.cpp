@@ -1,0 +1,194 @@
+//===- EqualizeChannels.cpp - Scales channels up to use the range ---------===//
+
+#include "Accuracy/ChannelClasses.h"
+#include "Accuracy/Channels.h"
+#include "Accuracy/Passes.h"
+#include "Accuracy/Tune.h"
+#include "Dialect/Constants.h"
+#include "Dialect/Precision.h"
+
+#include <cmath>
+
+using namespace litefit;
+using tfl::Range;
+using Member = TensorGroup::Member;
+
+/// The extremes of a channel that is seldom active say little about new inputs.
+static constexpr float maxFactorIfRare = 16, maxFactor = 1 << 14;
+static constexpr float rareMeanShare = 0.02;
+/// The strengths to choose from; 1 makes every channel fill the range.
+static constexpr float strengths[] = {0.25, 0.5, 0.75, 1};
+/// Rows enough to estimate a layer's noise.
+static constexpr int64_t maxRowsRead = 64;
+
+/// How much of its tensors' range each class uses, as a root mean square.
+static std::vector<float> measureUse(const TensorGroup &group) {
+  std::vector<float> use(group.limits.size()), counts(use.size());
+  for (const Member &member : group.members) {
+    Range range = *tfl::getRange(member.value);
+    tfl::ChannelStatistics channels = *getChannels(member.value);
+    for (auto [index, min, max] :
+         llvm::zip_equal(member.classes, channels.min, channels.max)) {
+      float share = std::max(max > 0 ? max / range.max : 0,
+                             min < 0 ? min / range.min : 0);
+      use[index] += share * share;
+      counts[index] += share > 0;
+    }
+  }
+  for (auto [share, count] : llvm::zip_equal(use, counts))
+    share = count ? std::sqrt(share / count) : 0;
+  return use;
+}
+
+static std::vector<float> findLimits(const TensorGroup &group) {
+  std::vector<float> limits = group.limits;
+  for (const Member &member : group.members) {
+    tfl::ChannelStatistics channels = *getChannels(member.value);
+    for (auto [index, min, max, mean] : llvm::zip_equal(
+             member.classes, channels.min, channels.max, channels.mean)) {
+      bool isRare = min == 0 && mean < rareMeanShare * max;
+      limits[index] =
+          std::clamp(limits[index], 1.0f,
+                     isRare ? maxFactorIfRare : tune("CAP", maxFactor));
+    }
+  }
+  return limits;
+}
+
+static std::vector<float> getChannelFactors(const Member &member,
+                                            ArrayRef<float> classFactors) {
+  std::vector<float> factors;
+  for (unsigned index : member.classes)
+    factors.push_back(classFactors[index]);
+  return factors;
+}
+
+/// The noise that rounding the input and the weights of `layer` leaves in its
+/// result, when the input's channels are scaled by `factors`.
+static double estimateNoise(const Layer &layer, ArrayRef<float> factors) {
+  tfl::ChannelStatistics channels = *getChannels(layer.getInput().get());
+  Range range;
+  std::vector<float> variances;
+  for (auto [factor, min, max] :
+       llvm::zip_equal(factors, channels.min, channels.max)) {
+    range = range.join({factor * min, factor * max});
+    // Extremes lie some ten deviations apart.
+    variances.push_back(std::pow(factor * (max - min) / 10, 2));
+  }
+  tfl::PrecisionAttr precision = tfl::getPrecision(layer.op);
+  unsigned weightBits = precision ? tfl::getBits(precision.getWeights()) : 8;
+  double inputStep = (double(range.max) - range.min) / 255;
+  double weightLevels = std::ldexp(1.0, weightBits - 1) - 1;
+
+  ArrayRef<float> weights = tfl::viewFloats(tfl::getWeights(layer.op));
+  int64_t inputs = layer.getGroupInputs(), taps = layer.getTaps();
+  int64_t stride = layer.groups > 1 ? 1 : layer.outputs / maxRowsRead + 1;
+  double noise = 0;
+  for (int64_t row = 0; row < layer.outputs; row += stride) {
+    float energy = 0, peak = 0, variance = 0;
+    int64_t first = layer.getFirstInput(row);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      const float *run = &weights[layer.getStoredIndex(row, tap * inputs)];
+      for (int64_t input = 0; input < inputs; ++input) {
+        float weight = std::abs(run[input]) / factors[first + input];
+        energy += weight * weight;
+        peak = std::max(peak, weight);
+        variance += variances[first + input];
+      }
+    }
+    noise += energy * inputStep * inputStep +
+             tune("KAPPA", 1) * variance * std::pow(peak / weightLevels, 2);
+  }
+  return noise;
+}
+
+/// The noise of each reader of the group.
+static SmallVector<double> estimateNoise(const TensorGroup &group,
+                                         ArrayRef<float> classFactors) {
+  SmallVector<double> noises;
+  for (const Member &member : group.members)
+    for (const Layer &reader : member.readers)
+      noises.push_back(
+          estimateNoise(reader, getChannelFactors(member, classFactors)));
+  return noises;
+}
+
+/// A factor for each class; empty if the group is best left alone.
+static std::vector<float> chooseFactors(const TensorGroup &group) {
+  std::vector<float> use = measureUse(group), limits = findLimits(group);
+  float fullest = *llvm::max_element(use);
+  SmallVector<double> before =
+      estimateNoise(group, std::vector<float>(use.size(), 1));
+
+  std::vector<float> best;
+  double leastNoise = before.size();
+  for (float strength : strengths) {
+    if (strength > tune("AMAX", 1))
+      break;
+    std::vector<float> factors;
+    for (auto [share, limit] : llvm::zip_equal(use, limits))
+      factors.push_back(
+          share > 0 ? std::min(std::pow(fullest / share, strength), limit) : 1);
+    double noise = 0;
+    for (auto [now, was] :
+         llvm::zip_equal(estimateNoise(group, factors), before))
+      noise += was > 0 ? now / was : 1;
+    if (noise < leastNoise) {
+      leastNoise = noise;
+      best = std::move(factors);
+    }
+  }
+  return best;
+}
+
+namespace {
+/// The factors on the channels of a layer's two sides; either may be empty.
+struct Rescaling {
+  Layer layer;
+  std::vector<float> inputs, outputs;
+
+  void apply();
+};
+} // namespace
+
+void Rescaling::apply() {
+  inputs.resize(layer.inputs, 1);
+  outputs.resize(layer.outputs, 1);
+  std::vector<float> matrix = layer.getMatrix(), bias = layer.getBias();
+  float *weight = matrix.data();
+  for (auto [row, factor] : llvm::enumerate(outputs)) {
+    ArrayRef<float> divisors = ArrayRef(inputs).slice(layer.getFirstInput(row),
+                                                      layer.getGroupInputs());
+    for (int64_t tap = 0; tap < layer.getTaps(); ++tap)
+      for (float divisor : divisors)
+        *weight++ *= factor / divisor;
+    bias[row] *= factor;
+  }
+  layer.setMatrix(matrix);
+  if (tfl::getBias(layer.op))
+    layer.setBias(bias);
+}
+
+bool litefit::equalizeChannels(ModuleOp module) {
+  std::vector<TensorGroup> groups = findTensorGroups(module);
+  llvm::MapVector<Operation *, Rescaling> rescalings;
+  auto getRescaling = [&](const Layer &layer) -> Rescaling & {
+    return rescalings.try_emplace(layer.op, Rescaling{layer}).first->second;
+  };
+  for (const TensorGroup &group : groups) {
+    std::vector<float> classFactors = chooseFactors(group);
+    if (classFactors.empty())
+      continue;
+    for (const Member &member : group.members) {
+      std::vector<float> factors = getChannelFactors(member, classFactors);
+      transformRanges(member.value, factors, {});
+      for (const Layer &reader : member.readers)
+        getRescaling(reader).inputs = factors;
+      if (member.writer)
+        getRescaling(*member.writer).outputs = factors;
+    }
+  }
+  for (Rescaling &rescaling : llvm::make_second_range(rescalings))
+    rescaling.apply();
+  return !rescalings.empty();
+}

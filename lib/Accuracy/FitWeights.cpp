@@ -1,0 +1,336 @@
+//===- FitWeights.cpp - Bias correction and error-compensated rounding ----===//
+
+#include "Accuracy/FitWeights.h"
+
+#include "Accuracy/Channels.h"
+#include "Accuracy/Frontier.h"
+#include "Accuracy/LayerFit.h"
+#include "Accuracy/Rounding.h"
+#include "Accuracy/Tune.h"
+#include "Dialect/Ops/BinaryOps.h"
+#include "Dialect/Values.h"
+#include "Evaluate/Runner.h"
+#include "Interpreter/Kernels/Activation.h"
+#include "Interpreter/Numerics/Statistics.h"
+#include "Quantize/Passes.h"
+#include "Support/Parallel.h"
+#include "Support/Progress.h"
+
+#include <cmath>
+
+using namespace litefit;
+
+/// The patches that one run of the float model collects.
+static constexpr size_t maxCapturedBytes = size_t(192) << 20;
+/// Of the layers that share weights, those whose inputs are looked at.
+static constexpr size_t maxUsersCaptured = 64;
+
+namespace {
+/// One tensor of weights and the layers that use it.
+struct Unit {
+  /// The same layers in the module being quantized and in the float one.
+  SmallVector<Layer, 1> layers, originals;
+  WeightGrid grid;
+  bool isDone = false;
+};
+
+class Fitter {
+public:
+  Fitter(ModuleOp module, ModuleOp original, const IRMapping &mapping,
+         const AccuracyOptions &options);
+
+  LogicalResult fitToSamples(const Samples &samples);
+  void fitToStatistics();
+
+private:
+  void fitInOrder(func::FuncOp function, ArrayRef<Unit *> chain,
+                  const Samples &samples, unsigned signature);
+  LogicalResult fitToFloatRun(ArrayRef<Unit *> batch, const Samples &samples);
+  void fit(Unit &unit, const Evidence &evidence, Operation *clamping);
+  void install(Unit &unit, const LayerFit &fit, bool hasBias);
+
+  ModuleOp module, original;
+  const AccuracyOptions &options;
+  std::vector<Unit> units;
+  std::optional<Progress> progress;
+};
+} // namespace
+
+static std::optional<Unit> makeUnit(ArrayRef<Operation *> ops,
+                                    const IRMapping &mapping) {
+  Unit unit;
+  for (Operation *op : ops) {
+    Operation *twin = mapping.lookupOrNull(op);
+    std::optional<Layer> layer = Layer::get(op),
+                         original = twin ? Layer::get(twin) : std::nullopt;
+    std::optional<WeightGrid> grid = getWeightGrid(op);
+    if (!layer || !original || !grid || grid->isPinned)
+      return std::nullopt;
+    if (unit.layers.empty())
+      unit.grid = *grid;
+    else if (layer->inputs != unit.layers[0].inputs ||
+             layer->outputs != unit.layers[0].outputs ||
+             layer->getTaps() != unit.layers[0].getTaps())
+      return std::nullopt;
+    // Each user's bias may ask for coarser steps.
+    for (auto [step, own] : llvm::zip(unit.grid.scales, grid->scales))
+      step = std::max(step, own);
+    unit.layers.push_back(*layer);
+    unit.originals.push_back(*original);
+  }
+  if (unit.grid.blockSize)
+    for (float &step : unit.grid.scales)
+      step = roundBlockScale(step);
+  return unit;
+}
+
+Fitter::Fitter(ModuleOp module, ModuleOp original, const IRMapping &mapping,
+               const AccuracyOptions &options)
+    : module(module), original(original), options(options) {
+  for (ArrayRef<Operation *> ops : groupByWeights(module))
+    if (std::optional<Unit> unit = makeUnit(ops, mapping))
+      units.push_back(std::move(*unit));
+}
+
+//===----------------------------------------------------------------------===//
+// From statistics
+//===----------------------------------------------------------------------===//
+
+/// Spreads a number for each channel of the layer's input over the columns of
+/// each group. A tap that often reads padding counts for less.
+static std::vector<float> spreadOverColumns(const Layer &layer,
+                                            ArrayRef<float> channels) {
+  std::optional<Footprint> footprint = layer.getFootprint();
+  std::vector<float> coverage, columns;
+  for (int64_t tap : llvm::seq(layer.getTaps()))
+    coverage.push_back(footprint ? footprint->getCoverage(tap) : 1);
+  int64_t inputs = layer.getGroupInputs();
+  for (int64_t group : llvm::seq(layer.groups))
+    for (float share : coverage)
+      for (int64_t input : llvm::seq(inputs))
+        columns.push_back(share *
+                          channels[(group * inputs + input) % channels.size()]);
+  return columns;
+}
+
+static std::optional<tfl::ChannelStatistics>
+getInputChannels(const Layer &original) {
+  Value input = original.getInput().get();
+  std::optional<tfl::ChannelStatistics> channels = getChannels(input);
+  return channels && original.inputs % countChannels(input) == 0 ? channels
+                                                                 : std::nullopt;
+}
+
+/// Takes out of the bias what `rounded` weights add to the mean result.
+static void correctMeanShift(const Layer &layer, const Layer &original,
+                             ArrayRef<float> rounded) {
+  std::optional<tfl::ChannelStatistics> channels = getInputChannels(original);
+  if (!channels || !layer.canHaveBias())
+    return;
+  std::vector<float> means = spreadOverColumns(original, channels->mean);
+  std::vector<float> exact = original.getMatrix(), bias = layer.getBias();
+  int64_t columns = layer.getColumns();
+  for (auto [row, term] : llvm::enumerate(bias)) {
+    const float *mean = &means[row / layer.getGroupOutputs() * columns];
+    float shift = 0;
+    for (int64_t i = row * columns, end = i + columns; i < end; ++i)
+      shift += (rounded[i] - exact[i]) * *mean++;
+    term -= shift;
+  }
+  if (findExtremes(bias).finite)
+    layer.setBias(bias);
+}
+
+void Fitter::fitToStatistics() {
+  for (Unit &unit : units) {
+    const Layer &first = unit.originals.front();
+    std::optional<tfl::ChannelStatistics> channels = getInputChannels(first);
+    if (unit.isDone || !channels)
+      continue;
+    LayerFit fit{first.getMatrix(), unit.grid};
+    if (!findExtremes(fit.matrix).finite)
+      continue;
+    if (options.uses(Technique::Rounding)) {
+      std::vector<float> energies;
+      for (auto [min, max] : llvm::zip_equal(channels->min, channels->max))
+        energies.push_back((max - min) * (max - min));
+      fit.refineSteps(first, spreadOverColumns(first, energies));
+    }
+    fit.roundToNearest();
+    install(unit, fit, /*hasBias=*/false);
+  }
+}
+
+void Fitter::install(Unit &unit, const LayerFit &fit, bool hasBias) {
+  const Layer &first = unit.layers.front();
+  if (hasBias)
+    first.setBias(fit.bias);
+  else if (options.uses(Technique::BiasCorrection))
+    for (auto [layer, original] : llvm::zip_equal(unit.layers, unit.originals))
+      correctMeanShift(layer, original, fit.matrix);
+
+  std::vector<int8_t> values(fit.matrix.size());
+  int64_t columns = first.getColumns();
+  int64_t run = fit.grid.blockSize ? fit.grid.blockSize : columns;
+  for (size_t start = 0; start < values.size(); start += run) {
+    float step = fit.getStep(start);
+    int64_t row = start / columns, column = start % columns;
+    for (float weight : ArrayRef(fit.matrix).slice(start, run))
+      values[first.getStoredIndex(row, column++)] =
+          int8_t(weight / step + std::copysign(0.5f, weight));
+  }
+  setWeights(
+      llvm::map_to_vector(unit.layers, [](const Layer &l) { return l.op; }),
+      fit.grid, values);
+  unit.isDone = true;
+}
+
+//===----------------------------------------------------------------------===//
+// From samples
+//===----------------------------------------------------------------------===//
+
+/// `clamping` is the op whose activation follows the bias and any addend.
+void Fitter::fit(Unit &unit, const Evidence &evidence, Operation *clamping) {
+  const Layer &layer = unit.layers.front();
+  FitOptions how{.compensates = options.uses(Technique::Rounding),
+                 .correctsBias = options.uses(Technique::BiasCorrection) &&
+                                 unit.layers.size() == 1 && layer.canHaveBias(),
+                 .bounds =
+                     llvm::expectedToOptional(
+                         getActivationBounds(tfl::getFusedActivation(clamping)))
+                         .value_or(Interval())};
+  if (std::optional<LayerFit> fit = fitLayer(layer, unit.grid, evidence, how))
+    install(unit, *fit, how.correctsBias);
+  progress->advance();
+}
+
+/// What the only user of `layer` adds to its result, if `frontier` has it.
+static Value findAddend(const Layer &layer, const Frontier &frontier) {
+  Value result = layer.getResult();
+  if (!result.hasOneUse() || tfl::getFusedActivation(layer.op) != "NONE")
+    return nullptr;
+  auto sum = dyn_cast<tfl::AddOp>(*result.user_begin());
+  if (!sum)
+    return nullptr;
+  Value other = sum.getLhs() == result ? sum.getRhs() : sum.getLhs();
+  bool fits =
+      succeeded(verifyCompatibleShape(other.getType(), result.getType()));
+  return fits && frontier.lookup(0, other) ? other : nullptr;
+}
+
+/// Each layer sees what the layers before it really compute, and so can make up
+/// for their errors too.
+void Fitter::fitInOrder(func::FuncOp function, ArrayRef<Unit *> chain,
+                        const Samples &samples, unsigned signature) {
+  Frontier expected(chain[0]->originals[0].op->getParentOfType<func::FuncOp>(),
+                    samples, signature);
+  Frontier actual(function, samples, signature);
+  for (Unit *unit : chain) {
+    const Layer &layer = unit->layers[0], &original = unit->originals[0];
+    expected.advanceTo(original.op);
+    actual.truncate(expected.size());
+    actual.advanceTo(layer.op);
+    expected.truncate(actual.size());
+    if (actual.size() == 0)
+      return;
+
+    Value expectedAddend = findAddend(original, expected),
+          actualAddend = findAddend(layer, actual);
+    bool hasAddend = expectedAddend && actualAddend;
+    Evidence evidence(layer, actual.size(), /*isPaired=*/true, hasAddend);
+    parallelFor(actual.size(), [&](size_t sample, unsigned) {
+      evidence.add(sample, layer,
+                   {expected.lookup(sample, original.getInput().get()),
+                    expected.lookup(sample, expectedAddend)},
+                   {actual.lookup(sample, layer.getInput().get()),
+                    actual.lookup(sample, actualAddend)});
+    });
+    evidence.finish();
+    fit(*unit, evidence,
+        hasAddend ? *layer.getResult().user_begin() : layer.op);
+  }
+}
+
+/// Serves the layers in loops, after state, and with shared weights.
+LogicalResult Fitter::fitToFloatRun(ArrayRef<Unit *> batch,
+                                    const Samples &samples) {
+  std::vector<Evidence> evidence;
+  llvm::MapVector<Value, SmallVector<std::pair<size_t, Layer>, 1>> readers;
+  for (auto [index, unit] : llvm::enumerate(batch)) {
+    evidence.emplace_back(unit->originals[0], samples.size(),
+                          /*isPaired=*/false, /*hasAddend=*/false);
+    for (const Layer &layer :
+         ArrayRef(unit->originals).take_front(maxUsersCaptured))
+      readers[layer.getInput().get()].push_back({index, layer});
+  }
+  ProgramOptions program;
+  for (Value input : readers.keys())
+    program.probes.push_back({input});
+  FailureOr<Runner> runner = Runner::create(original, samples, program);
+  if (failed(runner))
+    return failure();
+  auto capture = [&](size_t position, unsigned worker) {
+    auto observe = [&](unsigned probe, const Tensor &tensor) {
+      for (const auto &[index, layer] : readers.begin()[probe].second)
+        evidence[index].add(position, layer, {tensor}, {tensor});
+    };
+    return runner->run(samples, position, worker, observe).takeError();
+  };
+  if (failed(samples.forEach("", capture)))
+    return failure();
+  for (auto [unit, own] : llvm::zip_equal(batch, evidence)) {
+    own.finish();
+    fit(*unit, own, unit->layers[0].op);
+  }
+  return success();
+}
+
+LogicalResult Fitter::fitToSamples(const Samples &samples) {
+  progress.emplace("Fitting weights", units.size());
+  SmallVector<func::FuncOp> functions = tfl::getEntryPoints(module);
+  DenseSet<Operation *> reachable;
+  if (options.fullEffort)
+    for (func::FuncOp function : functions)
+      reachable.insert_range(Frontier::findReachableOps(function));
+
+  DenseMap<Operation *, SmallVector<Unit *>> chains;
+  SmallVector<SmallVector<Unit *>> batches;
+  size_t batchBytes = maxCapturedBytes;
+  for (Unit &unit : units) {
+    const Layer &layer = unit.layers.front();
+    if (unit.layers.size() == 1 && reachable.contains(layer.op)) {
+      chains[layer.op->getParentOp()].push_back(&unit);
+      continue;
+    }
+    if (batchBytes >= maxCapturedBytes) {
+      batches.emplace_back();
+      batchBytes = 0;
+    }
+    batches.back().push_back(&unit);
+    batchBytes += Evidence::estimateBytes(layer);
+  }
+
+  for (ArrayRef<Unit *> batch : batches)
+    if (failed(fitToFloatRun(batch, samples)))
+      return failure();
+  for (auto [signature, function] : llvm::enumerate(functions))
+    if (auto found = chains.find(function); found != chains.end())
+      fitInOrder(function, found->second, samples, signature);
+  return success();
+}
+
+FailureOr<OwningOpRef<ModuleOp>>
+litefit::fitWeights(ModuleOp module, const Samples *samples,
+                    const AccuracyOptions &options) {
+  IRMapping mapping;
+  OwningOpRef<ModuleOp> original = cast<ModuleOp>(module->clone(mapping));
+  quantizeActivations(module);
+  if (!options.uses(Technique::Rounding) &&
+      !options.uses(Technique::BiasCorrection))
+    return original;
+  Fitter fitter(module, *original, mapping, options);
+  if (samples && failed(fitter.fitToSamples(*samples)))
+    return failure();
+  fitter.fitToStatistics();
+  return original;
+}

@@ -1,0 +1,319 @@
+//===- LayerFit.cpp - The integer weights and the bias of one layer -------===//
+
+#include "Accuracy/LayerFit.h"
+
+#include "Accuracy/Rounding.h"
+#include "Accuracy/Tune.h"
+#include "Interpreter/Numerics/Matmul.h"
+#include "Interpreter/Numerics/Statistics.h"
+#include "Support/Parallel.h"
+
+using namespace litefit;
+
+static constexpr int64_t minRows = 8;
+/// Work is cut by the problem's size, never by the number of threads.
+static constexpr int64_t rowsPerTask = 2048;
+/// Half the step still leaves room for the bias in 32 bits.
+static constexpr float finestStepShare = 0.5;
+/// A channel that is nearly always clamped says little about its bias.
+static constexpr float minActiveShare = 0.1;
+
+void LayerFit::refineSteps(const Layer &layer, ArrayRef<float> energies) {
+  size_t run = matrix.size() / grid.scales.size(), columns = layer.getColumns();
+  if (grid.bits > 4 || (run > columns && layer.groups > 1))
+    return;
+  parallelFor(grid.scales.size(), [&](size_t index, unsigned) {
+    size_t first = index * run;
+    size_t group = first / columns / layer.getGroupOutputs();
+    float &step = grid.scales[index];
+    step = searchStep(ArrayRef(matrix).slice(first, run),
+                      energies.slice(group * columns + first % columns,
+                                     std::min(run, columns)),
+                      grid.getLimit(), finestStepShare * step, step);
+    if (grid.blockSize)
+      step = roundBlockScale(step);
+  });
+}
+
+void LayerFit::roundToNearest() {
+  size_t run = matrix.size() / grid.scales.size();
+  for (auto [index, step] : llvm::enumerate(grid.scales))
+    roundToSteps(MutableArrayRef(matrix).slice(index * run, run), step,
+                 grid.getLimit());
+}
+
+namespace {
+/// Dense and row-major.
+struct Rows {
+  float *data;
+  int64_t count, width;
+
+  MutableArrayRef<float> operator[](int64_t row) const {
+    return {data + row * width, size_t(width)};
+  }
+};
+} // namespace
+
+static void forEachTask(int64_t rows,
+                        function_ref<void(size_t, int64_t, int64_t)> body) {
+  parallelFor(llvm::divideCeil(rows, rowsPerTask), [&](size_t task, unsigned) {
+    int64_t first = task * rowsPerTask;
+    body(task, first, std::min(rowsPerTask, rows - first));
+  });
+}
+
+/// results += patches * transpose(weights)
+static void addProducts(Rows patches, ArrayRef<float> weights, Rows results) {
+  forEachTask(patches.count, [&](size_t, int64_t first, int64_t count) {
+    multiply({.m = count,
+              .n = results.width,
+              .k = patches.width,
+              .transposeB = true,
+              .accumulate = true},
+             patches[first].data(), weights.data(), results[first].data());
+  });
+}
+
+/// transpose(a) * b, averaged over their rows.
+static std::vector<float> getMoments(Rows a, Rows b) {
+  size_t size = a.width * b.width;
+  std::vector<float> parts(llvm::divideCeil(a.count, rowsPerTask) * size);
+  forEachTask(a.count, [&](size_t task, int64_t first, int64_t count) {
+    multiply({.m = a.width, .n = b.width, .k = count, .transposeA = true},
+             a[first].data(), b[first].data(), &parts[task * size]);
+  });
+  std::vector<float> moments(size);
+  for (size_t first = 0; first < parts.size(); first += size)
+#pragma clang loop vectorize(enable)
+    for (size_t i = 0; i < size; ++i)
+      moments[i] += parts[first + i] / a.count;
+  return moments;
+}
+
+/// Subtracts each column's mean, and returns the means.
+static std::vector<float> centre(Rows rows) {
+  std::vector<float> means(rows.width), min(means), max(means);
+  measureChannels({rows.data, size_t(rows.count * rows.width)}, min, max,
+                  means);
+  for (float &mean : means)
+    mean /= rows.count;
+  for (int64_t row = 0; row < rows.count; ++row)
+#pragma clang loop vectorize(enable)
+    for (int64_t column = 0; column < rows.width; ++column)
+      rows.data[row * rows.width + column] -= means[column];
+  return means;
+}
+
+namespace {
+/// Fits the rows of `fit` that belong to one group of the layer.
+class GroupSolver {
+public:
+  GroupSolver(const Layer &layer, const Evidence &evidence,
+              const FitOptions &options, LayerFit &fit, int64_t group)
+      : layer(layer), evidence(evidence), options(options), fit(fit),
+        group(group), outputs(layer.getGroupOutputs()) {}
+
+  /// Writes the mean square of each column to `energies`.
+  void measure(MutableArrayRef<float> energies);
+  /// Moves the float weights to make up for the errors of earlier layers.
+  void refit();
+  void round();
+  void correctBias();
+
+private:
+  struct Block {
+    Rows patches;
+    /// Where each of its columns is in a row of the matrix.
+    std::vector<int64_t> columns;
+    std::vector<float> means, moments;
+  };
+
+  size_t getElement(int64_t row, int64_t column) const {
+    return (group * outputs + row) * layer.getColumns() + column;
+  }
+  Rows view(std::vector<float> &results) const {
+    return {results.data(), evidence.getRows(), outputs};
+  }
+  std::vector<float> getStart(const Evidence::Side &side) const;
+  std::vector<float> getWeights(const Block &block) const;
+  void setWeights(const Block &block, ArrayRef<float> weights);
+  bool isClampedAlike(size_t element) const;
+  std::vector<float> getResiduals() const;
+  float getDamping(const Block &block, float least) const;
+
+  const Layer &layer;
+  const Evidence &evidence;
+  const FitOptions &options;
+  LayerFit &fit;
+  int64_t group, outputs;
+  std::vector<Block> blocks;
+  /// The results before the clamp, for each row of the evidence.
+  std::vector<float> expected, actual;
+};
+} // namespace
+
+/// The bias and the addend.
+std::vector<float> GroupSolver::getStart(const Evidence::Side &side) const {
+  std::vector<float> results(evidence.getRows() * outputs);
+  for (int64_t row = 0; row < evidence.getRows(); ++row)
+    for (int64_t output = 0; output < outputs; ++output) {
+      int64_t channel = group * outputs + output;
+      results[row * outputs + output] =
+          fit.bias[channel] +
+          (side.addends ? side.addends[row * layer.outputs + channel] : 0);
+    }
+  return results;
+}
+
+std::vector<float> GroupSolver::getWeights(const Block &block) const {
+  std::vector<float> weights;
+  weights.reserve(outputs * block.columns.size());
+  for (int64_t row : llvm::seq(outputs))
+    for (int64_t column : block.columns)
+      weights.push_back(fit.matrix[getElement(row, column)]);
+  return weights;
+}
+
+/// The bias takes back what the change does to the mean patch.
+void GroupSolver::setWeights(const Block &block, ArrayRef<float> weights) {
+  std::vector<float> changes(weights.size());
+  size_t i = 0;
+  for (int64_t row : llvm::seq(outputs))
+    for (auto [column, mean] : llvm::zip_equal(block.columns, block.means)) {
+      changes[i] =
+          weights[i] -
+          std::exchange(fit.matrix[getElement(row, column)], weights[i]);
+      fit.bias[group * outputs + row] -= changes[i++] * mean;
+    }
+  addProducts(block.patches, changes, view(actual));
+}
+
+void GroupSolver::measure(MutableArrayRef<float> energies) {
+  expected = getStart(evidence.getExpected());
+  actual = getStart(evidence.getActual());
+  size_t count = evidence.getBlocks().size() / layer.groups;
+  for (ColumnBlock place : evidence.getBlocks().slice(group * count, count)) {
+    auto getPatches = [&](const Evidence::Side &side) {
+      return Rows{evidence.getPatches(side, place), evidence.getRows(),
+                  evidence.getWidth(place)};
+    };
+    Block &block = blocks.emplace_back(Block{getPatches(evidence.getActual())});
+    int64_t inputs = layer.getGroupInputs();
+    for (int64_t tap : llvm::seq(layer.getTaps()))
+      for (int64_t input : llvm::seq(place.inputs))
+        block.columns.push_back(tap * inputs + place.firstInput % inputs +
+                                input);
+
+    std::vector<float> weights = getWeights(block);
+    addProducts(getPatches(evidence.getExpected()), weights, view(expected));
+    addProducts(block.patches, weights, view(actual));
+    block.means = options.correctsBias
+                      ? centre(block.patches)
+                      : std::vector<float>(block.columns.size());
+    block.moments = getMoments(block.patches, block.patches);
+    for (auto [i, column] : llvm::enumerate(block.columns))
+      energies[column] = block.moments[i * (block.columns.size() + 1)];
+  }
+}
+
+/// An error that the clamp hides is not worth correcting.
+bool GroupSolver::isClampedAlike(size_t element) const {
+  auto [min, max] = options.bounds;
+  float a = expected[element], b = actual[element];
+  return ((a <= min) & (b <= min)) | ((a >= max) & (b >= max));
+}
+
+std::vector<float> GroupSolver::getResiduals() const {
+  std::vector<float> residuals(expected.size());
+#pragma clang loop vectorize(enable)
+  for (size_t i = 0; i < residuals.size(); ++i)
+    residuals[i] = isClampedAlike(i) ? 0 : expected[i] - actual[i];
+  return residuals;
+}
+
+/// The fewer rows for each column, the less the moments can be trusted.
+float GroupSolver::getDamping(const Block &block, float least) const {
+  return least + tune("DAMPN", 0.1) * block.patches.width / block.patches.count;
+}
+
+void GroupSolver::refit() {
+  // At 8 bits the errors are mostly noise, and chasing it does harm.
+  float ridge = fit.grid.bits > 4 ? tune("RIDGE", 1) : tune("RIDGE4", 0.01);
+  for (const Block &block : blocks) {
+    std::vector<float> residuals = getResiduals();
+    std::vector<float> weights = getMoments(view(residuals), block.patches);
+    Curvature(block.moments, block.columns.size(), getDamping(block, ridge))
+        .solve(weights);
+    for (auto [weight, old] : llvm::zip_equal(weights, getWeights(block)))
+      weight += old;
+    setWeights(block, weights);
+  }
+}
+
+void GroupSolver::round() {
+  for (const Block &block : blocks) {
+    size_t width = block.columns.size();
+    // Without correlations to use, each weight goes to its nearest step.
+    Curvature curvature(options.compensates ? block.moments
+                                            : std::vector<float>(width * width),
+                        width, getDamping(block, 0.01));
+    std::vector<float> weights = getWeights(block);
+    parallelFor(outputs, [&](size_t row, unsigned) {
+      auto steps = llvm::map_to_vector<64>(block.columns, [&](int64_t column) {
+        return fit.getStep(getElement(row, column));
+      });
+      curvature.round(MutableArrayRef(weights).slice(row * width, width), steps,
+                      fit.grid.getLimit());
+    });
+    setWeights(block, weights);
+  }
+}
+
+void GroupSolver::correctBias() {
+  std::vector<float> residuals = getResiduals(), sums(outputs), active(outputs);
+  for (size_t first = 0; first < residuals.size(); first += outputs)
+    for (int64_t output = 0; output < outputs; ++output) {
+      sums[output] += residuals[first + output];
+      active[output] += !isClampedAlike(first + output);
+    }
+  for (int64_t output : llvm::seq(outputs))
+    fit.bias[group * outputs + output] +=
+        sums[output] /
+        std::max(active[output], minActiveShare * evidence.getRows());
+}
+
+std::optional<LayerFit> litefit::fitLayer(const Layer &layer, WeightGrid grid,
+                                          const Evidence &evidence,
+                                          const FitOptions &options) {
+  if (evidence.getRows() < minRows)
+    return std::nullopt;
+  LayerFit fit{layer.getMatrix(), std::move(grid), layer.getBias()};
+  std::vector<GroupSolver> solvers;
+  for (int64_t group : llvm::seq(layer.groups))
+    solvers.emplace_back(layer, evidence, options, fit, group);
+  // One group alone leaves the threads to the loops inside it.
+  auto forEachGroup = [&](function_ref<void(size_t, unsigned)> body) {
+    solvers.size() == 1 ? body(0, 0) : parallelFor(solvers.size(), body);
+  };
+
+  size_t columns = layer.getColumns();
+  std::vector<float> energies(layer.groups * columns);
+  bool isPaired = &evidence.getActual() != &evidence.getExpected();
+  forEachGroup([&](size_t group, unsigned) {
+    solvers[group].measure(
+        MutableArrayRef(energies).slice(group * columns, columns));
+    if (isPaired && options.compensates && tune("REFIT", 1))
+      solvers[group].refit();
+  });
+  if (!findExtremes(energies).finite || !findExtremes(fit.matrix).finite)
+    return std::nullopt;
+  if (options.compensates)
+    fit.refineSteps(layer, energies);
+  forEachGroup([&](size_t group, unsigned) {
+    solvers[group].round();
+    if (options.correctsBias)
+      solvers[group].correctBias();
+  });
+  return findExtremes(fit.bias).finite ? std::optional(std::move(fit))
+                                       : std::nullopt;
+}

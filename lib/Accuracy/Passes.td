@@ -1,0 +1,70 @@
+//===- Passes.td - Techniques that need only the calibrated ranges --------===//
+
+include "mlir/Pass/PassBase.td"
+
+class AccuracyPass<string flag> : Pass<flag, "::mlir::ModuleOp">;
+
+def ClampMasksPass : AccuracyPass<"tfl-clamp-masks"> {
+  let summary = "Keeps attention masks from setting a range";
+  let description = [{
+    The huge negative number that masks the input of a SOFTMAX, in a constant
+    or in the MUL that computes the mask, becomes one that is just low enough
+    to have the same effect. The ranges between it and the SOFTMAX follow.
+  }];
+}
+
+def PropagateSaturationPass : AccuracyPass<"tfl-propagate-saturation"> {
+  let summary = "Cuts each range to the part that its users tell apart";
+  let description = [{
+    Beyond some input, LOGISTIC, TANH, the clamping activations, SiLU and
+    SOFTMAX no longer change. Those bounds are carried backwards through ops
+    that move data, through sums, and through products with a constant.
+  }];
+}
+
+def ConvertGlobalPoolsPass : AccuracyPass<"tfl-convert-global-pools"> {
+  let summary = "Turns a global AVERAGE_POOL_2D into MEAN";
+  let description = [{
+    A pool must write its input's scale, and MEAN need not. The pass applies
+    where the averages have a clearly smaller range than what is averaged.
+  }];
+}
+
+def AlignPixelInputsPass : AccuracyPass<"tfl-align-pixel-inputs"> {
+  let summary = "Fits the scale of an image input to its 256 levels";
+  let description = [{
+    An input whose extremes are those of 8-bit pixels gets parameters that hold
+    each level exactly. Pixels in -1..1 can't be held so, and would all fall on
+    rounding ties; their scale is moved off the ties.
+  }];
+}
+
+def CentreChannelsPass : AccuracyPass<"tfl-centre-channels"> {
+  let summary = "Shifts each channel to the middle of its tensor's range";
+  let description = [{
+    Where layers without an activation feed, directly or through ADDs, only
+    layers that read no padding, the first subtract each channel's midpoint
+    and the second add it back through their bias.
+  }];
+}
+
+def EqualizeChannelsPass : AccuracyPass<"tfl-equalize-channels"> {
+  let summary = "Scales small channels up to use their tensor's range";
+  let description = [{
+    The layers that write a channel multiply it, and those that read it divide,
+    across any ops between them that commute with a positive factor. How far
+    is chosen by a model of the rounding noise of activations and weights.
+  }];
+}
+
+def KeepMixedOutputsWidePass : AccuracyPass<"tfl-keep-mixed-outputs-wide"> {
+  let summary = "Leaves in float the tail of an output that mixes scales";
+  let description = [{
+    A CONCATENATION whose parts have very different ranges, and that only moves
+    on to an output, stays float with the ops after it.
+  }];
+  let options = [
+    Option<"forbiddenBy", "forbidden-by", "std::string", "\"\"",
+           "The option that rules this out; warns of what is lost instead">
+  ];
+}

@@ -1,0 +1,51 @@
+//===- Sensitivity.h - How much each tensor's rounding hurts the outputs --===//
+
+#ifndef LITEFIT_ACCURACY_SENSITIVITY_H
+#define LITEFIT_ACCURACY_SENSITIVITY_H
+
+#include "Evaluate/Comparison.h"
+#include "Quantize/ScaleGroups.h"
+
+namespace litefit {
+
+/// A run of items, and the loss at the outputs when they alone are quantized.
+struct Blame {
+  size_t first, count;
+  double loss;
+};
+
+/// Measures runs of `items` items, and halves the worst run again and again, in
+/// at most about `maxTrials` measurements. Returns runs that cover all items,
+/// the worst first.
+FailureOr<std::vector<Blame>>
+bisectLoss(size_t items, size_t maxTrials,
+           function_ref<FailureOr<double>(size_t first, size_t count)> measure);
+
+/// Runs a float module with just some of its activations quantized. It is
+/// planned once, so a trial costs no more than its samples.
+class ActivationTrials {
+public:
+  /// `module` has precisions and ranges; only its ranges may change after this.
+  static FailureOr<ActivationTrials> create(ModuleOp module,
+                                            const Samples &samples);
+
+  /// The groups that hold some computed value.
+  ArrayRef<ScaleGroup> getGroups() const { return groups; }
+
+  /// The loss with the groups from `first` on quantized to `types`.
+  FailureOr<double> measure(const Reference &reference, size_t first,
+                            ArrayRef<quant::UniformQuantizedType> types);
+
+  /// Finds the groups that hurt most in their own types.
+  FailureOr<std::vector<Blame>> rank(const Reference &reference,
+                                     size_t maxTrials);
+
+private:
+  std::vector<ScaleGroup> groups;
+  std::vector<size_t> groupOfProbe;
+  Runner runner;
+};
+
+} // namespace litefit
+
+#endif // LITEFIT_ACCURACY_SENSITIVITY_H
