@@ -11,7 +11,7 @@ using llvm::BitVector;
 
 /// A loop that may never end is a fault to report, and so no dead code.
 static bool isDead(Operation *op, CallGraph &graph) {
-  if (!op->use_empty() || graph.hasEffects(op))
+  if (!op->use_empty() || isa<func::ReturnOp>(op) || graph.hasEffects(op))
     return false;
   constexpr int64_t patience = 1024;
   auto loop = dyn_cast<WhileOp>(op);
@@ -19,8 +19,8 @@ static bool isDead(Operation *op, CallGraph &graph) {
 }
 
 void litefit::eraseDeadOps(func::FuncOp function, CallGraph &graph) {
-  for (Operation &op : llvm::make_early_inc_range(
-           llvm::reverse(function.front().without_terminator())))
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(function.front())))
     if (isDead(&op, graph))
       graph.erase(&op);
   graph.forgetTraits(function);
