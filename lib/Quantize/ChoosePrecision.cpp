@@ -45,12 +45,6 @@ struct Choice {
 };
 } // namespace
 
-static bool needsChoice(Operation *op) {
-  return isOperator(op) && !isa<QuantizeOp, DequantizeOp>(op) &&
-         (llvm::any_of(op->getOperands(), isFloat32) ||
-          llvm::any_of(op->getResults(), isFloat32));
-}
-
 static bool hasLargeWeights(Operation *op) {
   auto isLarge = [](Value value) {
     return std::ssize(viewFloats(value)) >= fewestCompressedWeights;
@@ -250,7 +244,7 @@ LogicalResult litefit::choosePrecision(ModuleOp module,
                                        const QuantizeOptions &options) {
   SmallVector<Operation *> ops;
   module.walk([&](Operation *op) {
-    if (needsChoice(op))
+    if (takesPrecision(op))
       ops.push_back(op);
   });
   for (Operation *op : ops)

@@ -6,7 +6,7 @@
 #include "Quantize/Operands.h"
 #include "Quantize/Parameters.h"
 #include "Quantize/Passes.h"
-#include "Quantize/Weights.h"
+#include "mlir/Dialect/Quant/Utils/FakeQuantSupport.h"
 
 #include <cmath>
 
@@ -92,12 +92,15 @@ struct DefaultQuantPass
           << "the default range needs a finite min below its max";
       return signalPassFailure();
     }
+    Type type = quant::fakeQuantAttrsToType(
+        getOperation().getLoc(), 8, defaultMin, defaultMax,
+        /*narrowRange=*/false, Float32Type::get(&getContext()), isSigned);
     for (Value value : getActivations(getOperation())) {
       Operation *producer = value.getDefiningOp();
       if ((producer && !isQuantizable(producer)) || value.use_empty() ||
           getExistingType(value))
         continue;
-      DequantizeOp pair = insertPair(value, getType(range));
+      DequantizeOp pair = insertPair(value, type);
       value.replaceUsesWithIf(pair, [](OpOperand &use) {
         return !isa<QuantizeOp>(use.getOwner());
       });

@@ -5,9 +5,16 @@
 #include "Dialect/Constants.h"
 #include "Dialect/Ops/ControlOps.h"
 #include "Dialect/Precision.h"
+#include "Dialect/Quantized.h"
 
 using namespace litefit;
 using namespace litefit::tfl;
+
+bool litefit::takesPrecision(Operation *op) {
+  return isOperator(op) && !isa<QuantizeOp, DequantizeOp>(op) &&
+         (llvm::any_of(op->getOperands(), isFloat32) ||
+          llvm::any_of(op->getResults(), isFloat32));
+}
 
 unsigned litefit::getActivationBits(Operation *op) {
   PrecisionAttr precision = getPrecision(op);

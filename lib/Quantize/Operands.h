@@ -7,6 +7,9 @@
 
 namespace litefit {
 
+/// Whether `op` is an operator on f32 values, other than a conversion.
+bool takesPrecision(Operation *op);
+
 /// The width of the integers chosen for the activations of `op`; 0 for float.
 unsigned getActivationBits(Operation *op);
 

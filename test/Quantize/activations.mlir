@@ -103,7 +103,7 @@ func.func private @body(%go: tensor<i1>, %x: !v {tfl.range = array<f32: 0.0, 128
 func.func @variable(%x: !v {tfl.range = array<f32: 0.0, 255.0>}) -> !v {
   tfl.call_once {init_subgraph = @initialize} : () -> ()
   %handle = tfl.var_handle {shared_name = "state"} : () -> !handle
-  %0 = tfl.read_variable %handle {tfl.range = array<f32: 0.0, 200.0>} : (!handle) -> !v
+  %0 = tfl.read_variable %handle {tfl.range = array<f32: 0.0, 250.0>} : (!handle) -> !v
   tfl.assign_variable %handle, %x : (!handle, !v) -> ()
   return %0 : !v
 }

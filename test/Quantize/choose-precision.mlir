@@ -52,7 +52,7 @@ func.func @unreached_branch(%c: tensor<i1>, %x: !v {tfl.range = array<f32: -1.0,
   %0 = tfl.if %c, %x {then_subgraph = @reached, else_subgraph = @unreached, tfl.range = array<f32: 0.0, 1.0>} : (tensor<i1>, !v) -> !v
   return %0 : !v
 }
-// CHECK-LABEL: @reached
+// CHECK-LABEL: func private @reached
 // CHECK-NEXT: activations = int8
 func.func private @reached(%x: !v {tfl.range = array<f32: -1.0, 1.0>}) -> !v {
   %0 = tfl.relu %x {tfl.range = array<f32: 0.0, 1.0>} : (!v) -> !v

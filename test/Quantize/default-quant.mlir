@@ -14,7 +14,7 @@
 // CHECK-NEXT: %[[SIN:.*]] = tfl.sin
 // CHECK-NEXT: return %[[SIN]]
 // SIGNED-LABEL: @arguments_and_results
-// SIGNED-NEXT: !quant.uniform<i8:f32, 0.1000{{[0-9]*}}:-128>
+// SIGNED-NEXT: !quant.uniform<i8:f32, 1.000000e-01:-128>
 func.func @arguments_and_results(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = tfl.add %x, %x : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
   %1 = tfl.sin %0 : (tensor<4xf32>) -> tensor<4xf32>

@@ -1,0 +1,1 @@
+add_litefit_unittest(Quantize ParametersTest.cpp LINK LitefitQuantize)
