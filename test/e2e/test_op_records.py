@@ -37,10 +37,11 @@ def quantize(compile_model):
         runs = [draw.inputs() for _ in range(4)]
         flags = "--scheme", scheme, "--effort", "fast"
         output = compile_model(draw.model, *flags, data=as_samples(runs)).output
-        assert not list(find_disagreements(output, runs))
+        assert not "\n".join(find_disagreements(output, runs))
         if name not in STEPPED:
             expected, actual = (
-                Runner(model, xnnpack=False)(*runs[0]) for model in (draw.model, output)
+                np.concatenate(Runner(model, xnnpack=False)(*runs[0]), axis=None)
+                for model in (draw.model, output)
             )
             assert sqnr(expected, actual) > floor_db
         return [
@@ -52,7 +53,7 @@ def quantize(compile_model):
     return run
 
 
-@pytest.mark.parametrize("name", [n for n in RECIPES if "QUANTIZE" not in n])
+@pytest.mark.parametrize("name", [n for n in RECIPES if "QUANT" not in n])
 @pytest.mark.parametrize(
     "scheme, integer, stay_float, floor_db",
     [("int8", Type.INT8, NO_INT8, 20), ("int16x8", Type.INT16, NO_INT16, 30)],

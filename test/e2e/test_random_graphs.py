@@ -26,14 +26,15 @@ def draw_flags(seed):
     if scheme in ("int8", "int16x8") and rng.random() < 0.3:
         io_type = "int16" if scheme == "int16x8" else rng.choice(["int8", "uint8"])
         flags += ["--io-type", io_type]
-    return flags
+    return list(map(str, flags))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_graph(compile_model, seed):
     (model, runs), flags = random_graph(seed), draw_flags(seed)
     output = compile_model(model, *flags, data=as_samples(runs)).output
-    assert not list(find_disagreements(output, runs[:2])), flags
+    problems = list(find_disagreements(output, runs[:2]))
+    assert not problems, f"{problems} with {flags}"
 
     before, after = (Runner(each, xnnpack=False)(*runs[0]) for each in (model, output))
     for expected, actual in zip(before, after, strict=True):

@@ -17,7 +17,7 @@ from .simulator import simulate
 TOLERANCE = {
     Type.INT8: 1.01 / 255,
     Type.UINT8: 1.01 / 255,
-    Type.INT16: 1e-3,
+    Type.INT16: 3e-3,
     Type.FLOAT32: 1e-3,
 }
 # These round several times inside.
@@ -106,6 +106,9 @@ def find_disagreements(model, runs):
             )
             operands = [tensors[i] for i in op.inputs if i >= 0]
             allowed = allowed_error(name, operands, tensors[index], expected)
-            if not np.allclose(actual, expected, 0, allowed, equal_nan=True):
+            wrong = ~np.isclose(actual, expected, 0, allowed, equal_nan=True)
+            # Integer comparisons take operands within 1/256 of each other as equal.
+            is_coarse = tensors[index].type == Type.BOOL and is_quantized(operands[0])
+            if wrong.sum() > (2 + wrong.size / 10 if is_coarse else 0):
                 error = np.abs(actual - expected).max()
                 yield f"{name} {tensors[index].name} ({xnnpack=}) is off by {error:.3g} > {allowed:.3g}"

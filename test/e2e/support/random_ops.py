@@ -587,15 +587,13 @@ def one_hot(d, name):
 @recipe("RANGE", ("float32", "int32"))
 def range_(d, name):
     bounds = np.array(d.pick([0, 7, 1], [9, -2, -3], [-4, 5, 2.5]), d.dtype)
-    return d.op("ADD", [d.op(name, list(bounds)), scalar(d)])
+    return d.op("ADD", [scalar(d), d.op(name, list(bounds))])
 
 
 @recipe("WHERE")
 def where(d, name):
     x = d.take()
-    # Never empty, since Python can't fetch such an output from LiteRT.
-    peaks = d.op("EQUAL", [x, d.op("REDUCE_MAX", [x, [-1]], keep_dims=True)])
-    return d.op(name, [peaks], [-1, len(x.shape)], "int64")
+    return d.op(name, [mask(d, x)], [-1, len(x.shape)], "int64")
 
 
 # State and control flow

@@ -35,6 +35,13 @@ def decode(value, detail):
     )
 
 
+def fetch(interpreter, detail):
+    """`get_tensor` refuses an empty one."""
+    if 0 in detail["shape"]:
+        return np.zeros(detail["shape"], detail["dtype"])
+    return interpreter.get_tensor(detail["index"])
+
+
 class Runner:
     """Takes and gives real values, whatever the model's input and output types. State lasts between calls."""
 
@@ -53,8 +60,7 @@ class Runner:
             interpreter.set_tensor(detail["index"], encode(value, detail))
         interpreter.invoke()
         return [
-            decode(interpreter.get_tensor(d["index"]), d)
-            for d in interpreter.get_output_details()
+            decode(fetch(interpreter, d), d) for d in interpreter.get_output_details()
         ]
 
     def signature(self, key, /, **inputs):
