@@ -38,7 +38,8 @@ let arguments = (ins AnyTensor:$lhs, AnyTensor:$rhs,
   def TFL_MulOp : TFL_BinaryOp<"mul", "MulOptions", [Commutative]>,
       Since<["1.5", "1.14", "1.15", "2.3", "2.6", "2.11", "2.13", "2.22"]> {
     let kernels = [Int8, Int16];
-    let ratio = ProductRatioBelow<256>;
+    // The int8 kernel wraps at 16 bits before it clamps to the result's range.
+    let ratio = Ratio<"Product", "0.5">;
     let versions = [Version<2, IsInt8<0>>, Version<3, MultiplierReachesOne>,
                     Version<4, IsInt16<0>>, Version<5, IsInt<0, 64>>,
                     Version<6, IsComplex<0>>,
