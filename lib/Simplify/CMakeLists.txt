@@ -19,6 +19,7 @@ add_litefit_library(Simplify
   ModelFacts.cpp
   Optimize.cpp
   OptimizeFunctionalOps.cpp
+  Outputs.cpp
   Pipeline.cpp
   ShortenChains.cpp
   LINK LitefitDialect LitefitInterpreter)

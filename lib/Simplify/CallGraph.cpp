@@ -5,14 +5,10 @@
 #include "Dialect/Ops/ControlOps.h"
 #include "Dialect/Ops/CoreOps.h"
 #include "Dialect/Values.h"
-#include "Support/Limits.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace litefit;
 using namespace litefit::tfl;
-
-/// The height of a function whose callees are still being visited.
-static constexpr int64_t inProgress = -1;
 
 func::FuncOp CallGraph::lookup(FlatSymbolRefAttr name) const {
   return symbols.lookup<func::FuncOp>(name.getAttr());
@@ -37,45 +33,12 @@ SmallVector<func::FuncOp, 2> CallGraph::getCallees(Operation *op) const {
   return callees;
 }
 
-FailureOr<int64_t>
-CallGraph::measureHeight(func::FuncOp function, int64_t depth,
-                         DenseMap<Operation *, int64_t> &heights) {
-  heights[function] = inProgress;
-  int64_t height = 0;
-  for (Operation &op : function.getOps()) {
-    for (func::FuncOp callee : getCallees(&op)) {
-      ++references[callee];
-      if (heights.lookup(callee) == inProgress)
-        return emitError(op.getLoc())
-               << describe(&op) << " calls the subgraph '" << callee.getName()
-               << "' from within itself. The runtime can't run recursion; "
-                  "express it as a WHILE loop";
-      if (depth + heights.lookup(callee) >= limits::maxCallDepth)
-        return emitError(op.getLoc())
-               << describe(&op) << " nests subgraphs more than "
-               << limits::maxCallDepth << " deep, which is litefit's limit";
-      if (!heights.contains(callee) &&
-          failed(measureHeight(callee, depth + 1, heights)))
-        return failure();
-      height = std::max(height, heights[callee] + 1);
-    }
-  }
-  return heights[function] = height;
-}
-
-FailureOr<CallGraph> CallGraph::build(ModuleOp module) {
-  CallGraph graph(module);
-  DenseMap<Operation *, int64_t> heights;
-  for (func::FuncOp entry : getEntryPoints(module)) {
-    ++graph.references[entry];
-    if (!heights.contains(entry) &&
-        failed(graph.measureHeight(entry, 0, heights)))
-      return failure();
-  }
+CallGraph::CallGraph(ModuleOp module) : symbols(module) {
+  for (func::FuncOp entry : getEntryPoints(module))
+    retain(entry);
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
-    if (!heights.contains(function))
-      graph.symbols.erase(function);
-  return graph;
+    if (!references.contains(function))
+      symbols.erase(function);
 }
 
 bool CallGraph::isShared(func::FuncOp function) const {
@@ -109,9 +72,12 @@ CallGraph::Traits CallGraph::getTraits(func::FuncOp function) {
   return traits[function] = own;
 }
 
-void CallGraph::retainCallees(Operation *op) {
-  for (func::FuncOp callee : getCallees(op))
-    ++references[callee];
+void CallGraph::retain(func::FuncOp function) {
+  if (references[function]++ > 0)
+    return;
+  for (Operation &op : function.getOps())
+    for (func::FuncOp callee : getCallees(&op))
+      retain(callee);
 }
 
 void CallGraph::release(func::FuncOp function) {
@@ -126,7 +92,8 @@ void CallGraph::release(func::FuncOp function) {
 
 Operation *CallGraph::clone(Operation *op, OpBuilder &builder,
                             IRMapping &mapping) {
-  retainCallees(op);
+  for (func::FuncOp callee : getCallees(op))
+    retain(callee);
   return builder.clone(*op, mapping);
 }
 
@@ -145,10 +112,8 @@ func::FuncOp CallGraph::copyCallee(Operation *call, StringAttr name) {
   // SymbolTable would try every suffix from 0, which is quadratic.
   copy.setName((original.getName() + "_" + Twine(++copies)).str());
   symbols.insert(copy);
-  for (Operation &op : copy.getOps())
-    retainCallees(&op);
   call->setAttr(name, FlatSymbolRefAttr::get(copy));
-  references[copy] = 1;
+  retain(copy);
   release(original);
   return copy;
 }

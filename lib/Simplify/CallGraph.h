@@ -11,9 +11,9 @@ namespace litefit {
 /// through it, and erases a function when its last reference goes.
 class CallGraph {
 public:
-  /// Erases what no entry point reaches. Fails, with an error, on recursion and
-  /// on calls nested too deeply.
-  static FailureOr<CallGraph> build(ModuleOp module);
+  /// Erases what no entry point reaches. Reading a model has already refused
+  /// recursion and deep nesting.
+  explicit CallGraph(ModuleOp module);
 
   func::FuncOp lookup(FlatSymbolRefAttr name) const;
   SmallVector<func::FuncOp, 2> getCallees(Operation *op) const;
@@ -40,12 +40,7 @@ public:
   func::FuncOp copyCallee(Operation *call, StringAttr name);
 
 private:
-  explicit CallGraph(ModuleOp module) : symbols(module) {}
-
-  /// How many levels of calls start at `function`, which is at `depth`.
-  FailureOr<int64_t> measureHeight(func::FuncOp function, int64_t depth,
-                                   DenseMap<Operation *, int64_t> &heights);
-  void retainCallees(Operation *op);
+  void retain(func::FuncOp function);
   void release(func::FuncOp function);
 
   SymbolTable symbols;

@@ -115,7 +115,7 @@ static Operation *pruneInterface(Operation *op, CallGraph &graph) {
 /// Works backwards and inwards, as each pruned call frees what comes before.
 static void pruneCalls(func::FuncOp function, CallGraph &graph,
                        DenseSet<StringAttr> &visited) {
-  if (function.isExternal() || !visited.insert(function.getNameAttr()).second)
+  if (!visited.insert(function.getNameAttr()).second)
     return;
   for (Operation *op = function.front().getTerminator()->getPrevNode(); op;) {
     Operation *previous = op->getPrevNode();

@@ -127,7 +127,11 @@ void litefit::sharpenShape(Value value, Type known) {
 void litefit::replaceAndRename(RewriterBase &rewriter, Operation *op,
                                Value result) {
   rewriter.modifyOpInPlace(result.getDefiningOp(), [&] {
-    result.getDefiningOp()->setLoc(op->getLoc());
+    Operation *heir = result.getDefiningOp();
+    heir->setLoc(op->getLoc());
+    for (NamedAttribute attribute : op->getDiscardableAttrs())
+      if (heir->getNumResults() == 1 && !heir->hasAttr(attribute.getName()))
+        heir->setAttr(attribute.getName(), attribute.getValue());
     setValueAttr(result, quantizationAttrName,
                  getValueAttr(op->getResult(0), quantizationAttrName));
     sharpenShape(result, op->getResult(0).getType());
@@ -147,40 +151,4 @@ void litefit::updateFunctionType(func::FuncOp function) {
   function.setFunctionType(
       FunctionType::get(function.getContext(), body.getArgumentTypes(),
                         body.getTerminator()->getOperandTypes()));
-}
-
-static Value createCopy(OpBuilder &builder, Location loc, Value value) {
-  if (ArrayRef<int64_t> dims = getStaticDims(value); !dims.empty())
-    return createReshape(builder, loc, value, dims);
-  auto type = cast<TensorType>(value.getType());
-  int64_t rank = type.hasRank() ? type.getRank() : ShapedType::kDynamic;
-  auto shape = createOp<ShapeOp>(
-      builder, builder.getUnknownLoc(),
-      RankedTensorType::get(rank, builder.getI32Type()), value);
-  shape.setOutType("INT32");
-  return createOp<ReshapeOp>(builder, loc, type, {value, shape});
-}
-
-/// A tensor has one name, and callers find inputs and outputs by theirs.
-static void separateOutputs(func::FuncOp function) {
-  DenseMap<Value, StringRef> names;
-  for (Value input : function.getArguments())
-    names[input] = getTensorName(input);
-  OpBuilder builder(function.front().getTerminator());
-  for (OpOperand &output : function.front().getTerminator()->getOpOperands()) {
-    auto name = function.getResultAttrOfType<StringAttr>(
-        output.getOperandNumber(), outputNameAttrName);
-    if (name && names.insert({output.get(), name}).first->second != name)
-      output.set(createCopy(builder, NameLoc::get(name), output.get()));
-  }
-}
-
-void litefit::finishEditing(ModuleOp module) {
-  for (auto function : module.getOps<func::FuncOp>()) {
-    if (function.isExternal())
-      continue;
-    if (function.isPublic())
-      separateOutputs(function);
-    updateFunctionType(function);
-  }
 }

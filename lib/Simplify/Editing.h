@@ -46,7 +46,7 @@ Type getSharperType(Type type, Type known);
 void sharpenShape(Value value, Type known);
 
 /// Replaces `op` by `result`, which now computes what `op` did and so takes
-/// the name and recorded range of its tensor.
+/// its name, and the annotations that it has none of.
 void replaceAndRename(RewriterBase &rewriter, Operation *op, Value result);
 
 /// Adds `suffix` to the name of each result.
@@ -54,8 +54,8 @@ void addToNames(Operation *op, const Twine &suffix);
 
 /// Makes the type of `function` that of its body.
 void updateFunctionType(func::FuncOp function);
-/// Ends a pass. Updates function types, and gives each named output of an
-/// entry point a tensor of its own again.
+/// Ends a pass. Updates function types, and copies each result that has come to
+/// share its tensor where the runtime can't have that. In Outputs.cpp.
 void finishEditing(ModuleOp module);
 
 } // namespace litefit

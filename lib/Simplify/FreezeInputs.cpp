@@ -153,11 +153,9 @@ struct FreezeInputsPass
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    FailureOr<CallGraph> graph = CallGraph::build(module);
-    if (failed(graph))
-      return signalPassFailure();
+    CallGraph graph(module);
     for (StringRef request : inputs)
-      if (failed(freezeEverywhere(module, request, *graph)))
+      if (failed(freezeEverywhere(module, request, graph)))
         return signalPassFailure();
     finishEditing(module);
   }

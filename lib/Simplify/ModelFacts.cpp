@@ -2,8 +2,8 @@
 
 #include "Simplify/ModelFacts.h"
 
-#include "Dialect/Constants.h"
 #include "Dialect/Ops/ControlOps.h"
+#include "Simplify/Editing.h"
 
 using namespace litefit;
 using namespace litefit::tfl;
@@ -13,6 +13,8 @@ static constexpr int64_t negligibleBytes = 256;
 /// Folding may add this much to a model, plus a share of its constants.
 static constexpr int64_t baseAllowance = 32 << 10;
 static constexpr int64_t allowanceShare = 16;
+
+static constexpr StringLiteral unreliableAttrName = "tfl.unreliable_shapes";
 
 static int64_t getStoredBytes(Value value) {
   auto constant = value.getDefiningOp<ConstOp>();
@@ -40,7 +42,8 @@ static bool agreesWithCallees(Operation *op, const SymbolTable &symbols) {
 }
 
 ModelFacts::ModelFacts(ModuleOp module, bool willQuantize)
-    : quantizing(willQuantize) {
+    : quantizing(willQuantize),
+      reliableShapes(!module->hasAttr(unreliableAttrName)) {
   SymbolTable symbols(module);
   int64_t constantBytes = 0;
   module.walk([&](Operation *op) {
@@ -52,6 +55,11 @@ ModelFacts::ModelFacts(ModuleOp module, bool willQuantize)
     }
   });
   allowance = baseAllowance + constantBytes / allowanceShare;
+}
+
+void ModelFacts::recordOn(ModuleOp module) const {
+  if (!reliableShapes)
+    module->setAttr(unreliableAttrName, UnitAttr::get(module.getContext()));
 }
 
 bool ModelFacts::isOnlyUser(Operation *user, Value constant) const {
@@ -66,11 +74,13 @@ bool ModelFacts::canCopy(Operation *user, Value constant) const {
          isOnlyUser(user, constant);
 }
 
-/// Only constant weights can be quantized, which repays a copy of shared ones.
 int64_t ModelFacts::getFreeRoom(Operation *op) const {
+  // A reshaped constant has the same bytes, and so the same buffer. And only
+  // constant weights can be quantized, which repays a copy of shared ones.
+  bool mayCopy = quantizing || hasFlow(op, DataFlow::Reshaping);
   int64_t bytes = 0;
   for (Value operand : DenseSet<Value>(op->operand_begin(), op->operand_end()))
-    if (quantizing || isOnlyUser(op, operand))
+    if (mayCopy || isOnlyUser(op, operand))
       bytes += getStoredBytes(operand);
   return bytes + negligibleBytes;
 }

@@ -17,6 +17,8 @@ public:
   /// a call and its subgraph contradict each other, as when a tensor grows in
   /// a loop and is not marked dynamic.
   bool hasReliableShapes() const { return reliableShapes; }
+  /// Keeps that for later passes, as inlining removes the evidence.
+  void recordOn(ModuleOp module) const;
 
   /// Whether the bytes of `constant` leave the file along with `user`.
   bool isOnlyUser(Operation *user, Value constant) const;
@@ -32,7 +34,7 @@ private:
   int64_t getFreeRoom(Operation *op) const;
 
   bool quantizing;
-  bool reliableShapes = true;
+  bool reliableShapes;
   /// How many more bytes folding may add to the model.
   int64_t allowance;
   /// How many constants have each buffer.

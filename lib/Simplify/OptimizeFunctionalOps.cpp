@@ -32,7 +32,9 @@ class Resolver {
 public:
   Resolver(ModuleOp module, CallGraph &graph, bool unroll)
       : graph(graph), facts(module), rewriter(module.getContext()),
-        unroll(unroll) {}
+        unroll(unroll) {
+    facts.recordOn(module);
+  }
 
   void resolve(func::FuncOp function);
   /// Warns of each loop that `unroll` has left, with the reason.
@@ -234,7 +236,7 @@ bool Resolver::visit(Operation *op) {
 }
 
 void Resolver::resolve(func::FuncOp function) {
-  if (function.isExternal() || !resolved.insert(function.getNameAttr()).second)
+  if (!resolved.insert(function.getNameAttr()).second)
     return;
   Block &body = function.front();
   for (Operation *op = &body.front(); op != body.getTerminator();) {
@@ -263,13 +265,11 @@ struct OptimizeFunctionalOpsPass
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    FailureOr<CallGraph> graph = CallGraph::build(module);
-    if (failed(graph))
-      return signalPassFailure();
-    Resolver resolver(module, *graph, unroll);
+    CallGraph graph(module);
+    Resolver resolver(module, graph, unroll);
     for (func::FuncOp entry : getEntryPoints(module))
       resolver.resolve(entry);
-    eraseDeadCode(module, *graph);
+    eraseDeadCode(module, graph);
     if (unroll)
       resolver.reportRolledLoops(module);
     finishEditing(module);

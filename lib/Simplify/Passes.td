@@ -26,7 +26,6 @@ def OptimizeFunctionalOpsPass
     on a constant by its chosen branch. Sharper shapes spread to function types
     and callers. A WHILE that never runs, a call without effects whose results
     are unused, unused operands and results, and unreachable subgraphs go.
-    Recursion is an error.
   }];
   let options = [
     Option<"unroll", "unroll", "bool", "false",

@@ -138,6 +138,20 @@ def test_shape_that_grows_in_a_loop_is_not_folded(keep, marked):
         assert run(keep(m, *flags).output, [7])[0].tolist() == [7, 1, 2, 3]
 
 
+def test_results_that_become_one_tensor_stay_apart(keep, rng):
+    def twice(g, x, _):
+        return [g.op("SIN", [x]), g.op("SIN", [x])]
+
+    def shift(g, _, x, y):
+        return [g.op("SIN", [y]), g.op("MUL", [x, 1.0])]
+
+    m = Model()
+    x, flag = m.input(SHAPE), m.input([], bool)
+    pair = branch(m, m, flag, [x, x], twice, twice)
+    m.output(*loop(m, m, m.const(3), pair, shift))
+    assert_same(m, keep(m).output, rng.normal(size=SHAPE), True)
+
+
 def recurrent_model(rng, trips):
     def step(g, _, x, weights):
         y = g.op("FULLY_CONNECTED", [x, weights, None], [1, 64])
@@ -198,7 +212,7 @@ def test_recursion_is_refused(keep):
 
     subgraph(m, [x], again)
     m.output(m.op("IF", [flag, x], SHAPE, np.float32, **callees))
-    assert "recursi" in keep(m, status=1).stderr
+    assert "calls itself" in keep(m, status=1).stderr
 
 
 class RandomModel:
@@ -270,7 +284,7 @@ class RandomModel:
 
     def fresh(self, g, values):
         """Converters give each output of a subgraph its own tensor, and simplification need not."""
-        return [g.op("RESHAPE", [value, SHAPE], SHAPE) for value in values]
+        return [g.op("ADD", [value, 0.0], SHAPE) for value in values]
 
 
 @pytest.mark.parametrize("seed", range(40))
