@@ -15,6 +15,9 @@ using quant::UniformQuantizedType;
 static constexpr double emptyRangeWidth = 2e-6;
 /// Keeps the product of two scales a normal float.
 static constexpr double narrowestWidth = 1e-12;
+/// Keeps it finite, even shifted left as kernels do. They abort otherwise, and
+/// only masks reach this far.
+static constexpr float farthestEnd = 1e15f;
 
 UniformQuantizedType litefit::getSignedType(MLIRContext *context, unsigned bits,
                                             double scale, int64_t zeroPoint) {
@@ -27,7 +30,8 @@ UniformQuantizedType litefit::getSignedType(MLIRContext *context, unsigned bits,
 UniformQuantizedType litefit::getActivationType(MLIRContext *context,
                                                 Range range, unsigned bits,
                                                 bool symmetric) {
-  double low = std::min(range.min, 0.0f), high = std::max(range.max, 0.0f);
+  double low = std::clamp(range.min, -farthestEnd, 0.0f);
+  double high = std::clamp(range.max, 0.0f, farthestEnd);
   if (high - low < narrowestWidth) {
     high = (high == low ? emptyRangeWidth : narrowestWidth) / 2;
     low = -high;

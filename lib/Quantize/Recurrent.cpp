@@ -106,8 +106,9 @@ void litefit::setIntermediateTypes(Operation *op) {
     add(hasNorms(op) ? getActivationType(context, ranges[gate], 16)
                      : getSignedType(context, 16, 0x1p-12, 0));
   // Without a projection, the hidden state is copied to the result as it is.
+  // With one, the kernel negates its zero point, so only 0 is safe.
   add(isPresent(op, Projection)
-          ? getActivationType(context, ranges[gateCount], 8)
+          ? getActivationType(context, ranges[gateCount], 8, /*symmetric=*/true)
           : getUniformType(op->getResult(0)));
   op->setAttr(intermediatesName, Builder(context).getTypeArrayAttr(types));
 }

@@ -21,7 +21,10 @@ def input_details(path):
         for name, detail in interpreter.get_signature_runner(key)
         .get_input_details()
         .items()
-    } or {detail["name"]: detail for detail in interpreter.get_input_details()}
+    } or {
+        detail["name"] or f"arr_{number}": detail
+        for number, detail in enumerate(interpreter.get_input_details())
+    }
 
 
 def noise(rng, detail):
