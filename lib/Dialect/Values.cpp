@@ -47,14 +47,17 @@ std::string tfl::describe(Operation *op) {
   return (getOperatorName(op) + " '" + name + "'").str();
 }
 
+/// Null for the operand of an op that was built only to be asked about.
 static func::FuncOp getOwningFunction(BlockArgument argument) {
-  return cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  return dyn_cast_if_present<func::FuncOp>(argument.getOwner()->getParentOp());
 }
 
 Attribute tfl::getValueAttr(Value value, StringRef name) {
-  if (auto argument = dyn_cast<BlockArgument>(value))
-    return getOwningFunction(argument).getArgAttr(argument.getArgNumber(),
-                                                  name);
+  if (auto argument = dyn_cast<BlockArgument>(value)) {
+    func::FuncOp function = getOwningFunction(argument);
+    return function ? function.getArgAttr(argument.getArgNumber(), name)
+                    : nullptr;
+  }
   Operation *op = value.getDefiningOp();
   Attribute attribute = op->getDiscardableAttr(name);
   if (op->getNumResults() == 1)

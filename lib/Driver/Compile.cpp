@@ -2,6 +2,7 @@
 
 #include "Driver/Commands.h"
 #include "Driver/Job.h"
+#include "Driver/Placement.h"
 #include "Evaluate/Comparison.h"
 #include "Flatbuffer/ModelFile.h"
 #include "Quantize/Passes.h"
@@ -22,25 +23,33 @@ public:
   explicit Compilation(const CompileOptions &options) : options(options) {}
 
   LogicalResult run(raw_ostream &out) {
-    if (failed(checkPaths()) || failed(load()) || failed(calibrate()) ||
-        failed(quantize()) || failed(verifyRuntime(*module)) ||
-        failed(measure()) || failed(write()))
+    if (failed(checkPaths()) || failed(loadTargets()) || failed(load()) ||
+        failed(calibrate()) || failed(quantize()) ||
+        failed(placeModel(*module, options)) ||
+        failed(verifyRuntime(*module)) || failed(measure()) ||
+        failed(writePlacement()) || failed(write()))
       return failure();
     report.printSummary(out);
     return success();
   }
 
 private:
+  std::vector<std::string> getInputPaths() const;
+  std::vector<std::string> getOutputPaths() const;
   LogicalResult checkPaths();
+  LogicalResult loadTargets();
   LogicalResult load();
   LogicalResult calibrate();
   LogicalResult fillMissingRanges(bool hasStatistics);
   LogicalResult quantize();
   LogicalResult measure();
+  LogicalResult writePlacement();
   LogicalResult write();
 
-  const CompileOptions &options;
+  CompileOptions options;
   Job job;
+  /// None without --target.
+  std::optional<Platform> platform;
   OwningOpRef<ModuleOp> module;
   std::optional<Samples> samples;
   /// The float model's outputs on a few of the samples.
@@ -49,14 +58,31 @@ private:
 };
 } // namespace
 
-LogicalResult Compilation::checkPaths() {
-  std::vector<std::string> outputs = options.reports;
-  outputs.push_back(options.output);
+std::vector<std::string> Compilation::getInputPaths() const {
   std::vector<std::string> inputs = {options.model,
                                      options.samples.data.labelsPath};
   llvm::append_range(inputs, options.samples.data.paths);
   llvm::append_range(inputs, options.ranges);
-  return job.checkOutputs(outputs, inputs);
+  llvm::append_range(inputs, options.targets);
+  return inputs;
+}
+
+std::vector<std::string> Compilation::getOutputPaths() const {
+  std::vector<std::string> outputs = options.reports;
+  outputs.push_back(options.output);
+  return outputs;
+}
+
+LogicalResult Compilation::checkPaths() {
+  return job.checkOutputs(getOutputPaths(), getInputPaths());
+}
+
+LogicalResult Compilation::loadTargets() {
+  if (options.targets.empty())
+    return success();
+  if (failed(job.check(Platform::load(options.targets).moveInto(platform))))
+    return failure();
+  return obeyTargets(*platform, options.quantize, job);
 }
 
 LogicalResult Compilation::load() {
@@ -142,6 +168,18 @@ LogicalResult Compilation::measure() {
   for (const OutputError &output : comparison->outputs)
     report.outputs.push_back({output.name, output.getSqnr()});
   return success();
+}
+
+LogicalResult Compilation::writePlacement() {
+  if (!platform)
+    return success();
+  report.sections["placement"] = describePlacement(*module, *platform);
+  llvm::raw_string_ostream text(report.sectionsText);
+  printPlacement(*module, *platform, text, /*mostReasons=*/8);
+  if (options.splitFolder.empty())
+    return success();
+  return writeStages(*module, *platform, options.splitFolder, getInputPaths(),
+                     getOutputPaths(), job, text);
 }
 
 LogicalResult Compilation::write() {

@@ -2,8 +2,8 @@
 
 #include "Driver/Commands.h"
 #include "Driver/Job.h"
+#include "Driver/Placement.h"
 #include "Report/Inventory.h"
-#include "Targets/PlacementReport.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace litefit;
@@ -17,20 +17,17 @@ LogicalResult litefit::inspect(const InspectOptions &options,
   OwningOpRef<ModuleOp> module = job.readModel(options.model);
   if (!module)
     return failure();
-  std::optional<PlacementReport> placement;
-  if (!options.targets.empty())
-    placement.emplace(*module, *platform);
 
   uint64_t bytes = getFileSize(options.model);
   if (!options.json) {
     printModel(*module, bytes, out);
-    if (placement)
-      placement->print(out);
+    if (!options.targets.empty())
+      printPlacement(*module, *platform, out);
     return success();
   }
   llvm::json::Object report = describeModel(*module, bytes);
-  if (placement)
-    for (auto &[key, value] : placement->toJSON())
+  if (!options.targets.empty())
+    for (auto &[key, value] : describePlacement(*module, *platform))
       report[key.str()] = std::move(value);
   out << llvm::formatv("{0:2}\n", llvm::json::Value(std::move(report)));
   return success();

@@ -24,6 +24,10 @@ struct CompileOptions {
   CalibrationMethod calibration = CalibrationMethod::Auto;
   QuantizeOptions quantize;
   Effort effort = Effort::Full;
+  /// Built-in names or files, and pins as `PATTERN=DEVICE`.
+  std::vector<std::string> targets, pins;
+  /// Where to write a model for each stage; nowhere if empty.
+  std::string splitFolder;
 };
 
 struct CalibrateOptions {

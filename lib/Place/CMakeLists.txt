@@ -23,5 +23,7 @@ add_litefit_library(Place
   Split.cpp
   Stages.cpp
   TargetAnnotation.cpp
+  TargetPrecision.cpp
   VerifyPlacement.cpp
   LINK LitefitPlaceSearch LitefitTargets re2)
+target_sources(LitefitDriver PRIVATE ../Driver/Placement.cpp)

@@ -133,7 +133,8 @@ static void chooseFor(Operation *op, const QuantizeOptions &options) {
     wanted.weights = Int8;
 
   Obstacle first;
-  for (Choice choice : getFallbacks(wanted, options.integerOnly)) {
+  for (Choice choice :
+       getFallbacks(wanted, options.integerOnly || options.preferInteger)) {
     PrecisionAttr precision = choice.get(op->getContext());
     if (Obstacle obstacle = findObstacle(op, precision, options)) {
       first = first ? first : obstacle;

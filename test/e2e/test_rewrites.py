@@ -200,6 +200,22 @@ def test_results_are_equal(opt, rewrite, dtype):
     assert_same_results(model, rewritten, steps)
 
 
+@pytest.mark.parametrize(
+    "rewrite", ["mean-to-average-pool", "split-mean", "split-pool"]
+)
+def test_a_dynamic_batch_stays_dynamic(opt, rewrite):
+    model = Model()
+    x = model.input([-1, 17, 20, 2])
+    window = {"filter_height": 3, "filter_width": 3, "stride_h": 4, "stride_w": 4}
+    model.output(model.op("MAX_POOL_2D", [x], [-1, 5, 5, 2], **window))
+    model.output(model.op("MEAN", [x, [1, 2]], [-1, 2]))
+    rewritten = opt(model, f"--tfl-apply-rewrites=rewrites={rewrite}")
+    assert count_ops(rewritten).total() > 2
+    batch = noise(3, 17, 20, 2)
+    for got, wanted in zip(run(rewritten, batch), run(model, batch), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-6)
+
+
 def test_only_reshapes_keep_a_high_rank(opt):
     model = build(high_ranks, "float32")
     rewritten = opt(model, "--tfl-apply-rewrites=rewrites=reduce-rank,reduce-rank")

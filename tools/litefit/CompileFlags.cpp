@@ -53,6 +53,20 @@ static void addQuantizeFlags(Command &command, CompileOptions &options) {
         storeIn(options.calibration, calibrationNames)}});
 }
 
+static void addPlaceFlags(Command &command, CompileOptions &options) {
+  command.add(
+      "Placement",
+      {{"--target", "NAME|FILE",
+        "cpu, xnnpack, gpu, ethos-u55, ethos-u65, edgetpu,\ntflite-micro or a "
+        "target file; repeatable",
+        appendTo(options.targets), Flag::Repeatable},
+       {"--pin", "REGEX=DEVICE",
+        "Run the ops with a matching name there; repeatable",
+        appendTo(options.pins), Flag::Repeatable},
+       {"--split", "DIR", "Also write a model for each stage, and plan.json",
+        storeIn(options.splitFolder)}});
+}
+
 static std::string findConflict(const CompileOptions &options) {
   const QuantizeOptions &quantize = options.quantize;
   if (quantize.blockSize % 32)
@@ -64,6 +78,10 @@ static std::string findConflict(const CompileOptions &options) {
       quantize.scheme != Scheme::Keep)
     return "--integer-only needs a scheme with integer activations: int8, "
            "int16x8 or w4a8";
+  if (options.targets.empty() && !options.pins.empty())
+    return "--pin needs a --target";
+  if (options.targets.empty() && !options.splitFolder.empty())
+    return "--split needs a --target";
   return "";
 }
 
@@ -77,6 +95,7 @@ void litefit::addCompileFlags(Command &command, CompileOptions &options) {
                getThreadsFlag()});
   addSampleFlags(command, options.samples);
   addQuantizeFlags(command, options);
+  addPlaceFlags(command, options);
   addSimplifyFlags(command, options.simplify);
   command.setCheck([&] { return findConflict(options); });
 }

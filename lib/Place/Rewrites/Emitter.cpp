@@ -15,6 +15,13 @@ using namespace litefit;
 using namespace litefit::place;
 using quant::UniformQuantizedType;
 
+int64_t place::countElements(Value value) {
+  int64_t count = 1;
+  for (int64_t size : getShape(value))
+    count *= ShapedType::isDynamic(size) ? 1 : size;
+  return count;
+}
+
 RankedTensorType place::withShape(Value value, ArrayRef<int64_t> shape) {
   return RankedTensorType::get(shape, getElementTypeOrSelf(value));
 }
@@ -152,8 +159,11 @@ Value Emitter::reshape(Value value, ArrayRef<int64_t> shape) {
   auto widened = value.getDefiningOp<tfl::DequantizeOp>();
   Value stored = widened ? widened.getInput() : value;
   tfl::ConstOp constant = tfl::getDenseConstant(stored);
-  if (!constant || !keepsScales(stored, shape))
-    return create<tfl::ReshapeOp>(type, {value, ints(shape)});
+  if (!constant || !keepsScales(stored, shape)) {
+    Shape sizes(shape);
+    llvm::replace(sizes, ShapedType::kDynamic, int64_t(-1));
+    return create<tfl::ReshapeOp>(type, {value, ints(sizes)});
+  }
 
   RankedTensorType storedType = withShape(stored, shape);
   AsmResourceBlob sameBytes = UnmanagedAsmResourceBlob::allocateWithAlign(

@@ -13,6 +13,8 @@ inline ArrayRef<int64_t> getShape(Value value) {
   return cast<ShapedType>(value.getType()).getShape();
 }
 inline int64_t getRank(Value value) { return getShape(value).size(); }
+/// A dynamic size counts as 1.
+int64_t countElements(Value value);
 /// The type of `value` with another shape.
 RankedTensorType withShape(Value value, ArrayRef<int64_t> shape);
 

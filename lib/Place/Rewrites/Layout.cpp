@@ -9,10 +9,6 @@
 using namespace litefit;
 using namespace litefit::place;
 
-static int64_t countElements(Value value) {
-  return ShapedType::getNumElements(getShape(value));
-}
-
 Replacement place::packToConcat(Operation *op, Emitter &emit) {
   auto pack = dyn_cast<tfl::PackOp>(op);
   if (!pack || pack.getInputs().empty() ||

@@ -12,10 +12,12 @@ using namespace litefit::place;
 
 namespace {
 
+/// The sizes that a rewrite writes into the model, which must then be static.
+enum Sizes { NoSizes, AllButBatch, AllSizes };
+
 struct Rule {
   Replacement (*build)(Operation *, Emitter &);
-  /// It writes sizes into the model, so the model must have them.
-  bool needsStaticShapes;
+  Sizes sizes;
   /// In integers it adds a rounding, which speed alone doesn't justify.
   bool roundsAgain;
 };
@@ -50,35 +52,35 @@ private:
 static Rule getRule(Rewrite rewrite) {
   switch (rewrite) {
   case Rewrite::PackToConcat:
-    return {packToConcat, true, false};
+    return {packToConcat, AllSizes, /*roundsAgain=*/false};
   case Rewrite::SquaredDifferenceToMul:
-    return {squaredDifferenceToMul, false, true};
+    return {squaredDifferenceToMul, NoSizes, /*roundsAgain=*/true};
   case Rewrite::SubToAdd:
-    return {subToAdd, false, false};
+    return {subToAdd, NoSizes, /*roundsAgain=*/false};
   case Rewrite::SplitToSlices:
-    return {splitToSlices, true, false};
+    return {splitToSlices, AllSizes, /*roundsAgain=*/false};
   case Rewrite::AddConvBias:
-    return {addConvBias, false, false};
+    return {addConvBias, NoSizes, /*roundsAgain=*/false};
   case Rewrite::PadSliceRank:
-    return {padSliceRank, true, false};
+    return {padSliceRank, AllSizes, /*roundsAgain=*/false};
   case Rewrite::PadConcatRank:
-    return {padConcatRank, true, false};
+    return {padConcatRank, AllSizes, /*roundsAgain=*/false};
   case Rewrite::FullyConnectedToConv:
-    return {fullyConnectedToConv, true, false};
+    return {fullyConnectedToConv, AllSizes, /*roundsAgain=*/false};
   case Rewrite::MeanToAveragePool:
-    return {meanToAveragePool, true, false};
+    return {meanToAveragePool, AllButBatch, /*roundsAgain=*/false};
   case Rewrite::MeanThenRequantize:
-    return {meanThenRequantize, false, true};
+    return {meanThenRequantize, NoSizes, /*roundsAgain=*/true};
   case Rewrite::SplitMean:
-    return {splitMean, true, true};
+    return {splitMean, AllButBatch, /*roundsAgain=*/true};
   case Rewrite::SplitPool:
-    return {splitPool, true, true};
+    return {splitPool, AllButBatch, /*roundsAgain=*/true};
   case Rewrite::ReduceRank:
-    return {reduceRank, true, false};
+    return {reduceRank, AllSizes, /*roundsAgain=*/false};
   case Rewrite::DecomposePrelu:
-    return {decomposePrelu, false, false};
+    return {decomposePrelu, NoSizes, /*roundsAgain=*/false};
   case Rewrite::DecomposeHardSwish:
-    return {decomposeHardSwish, false, true};
+    return {decomposeHardSwish, NoSizes, /*roundsAgain=*/true};
   }
   llvm_unreachable("unknown rewrite");
 }
@@ -88,11 +90,16 @@ static bool isRewritable(Value value, const Rule &rule) {
   if (isa<NoneType>(value.getType()))
     return true;
   auto type = dyn_cast<RankedTensorType>(value.getType());
-  if (!type || (rule.needsStaticShapes && !type.hasStaticShape()) ||
-      llvm::is_contained(type.getShape(), 0))
+  if (!type)
     return false;
-  if (type.hasStaticShape() &&
-      tfl::getByteSize(type).value_or(SIZE_MAX) > INT32_MAX)
+  uint64_t count = 1;
+  for (auto [axis, size] : llvm::enumerate(type.getShape())) {
+    if (ShapedType::isStatic(size))
+      count = llvm::SaturatingMultiply<uint64_t>(count, size);
+    else if (rule.sizes == AllSizes || (rule.sizes == AllButBatch && axis > 0))
+      return false;
+  }
+  if (count == 0 || count > INT32_MAX)
     return false;
   if (isConstant(value))
     return true;

@@ -78,10 +78,17 @@ static std::optional<SmallVector<bool>> matchMean(Operation *op) {
   auto isReduced = getReducedAxes(op);
   if (!isReduced)
     return std::nullopt;
-  int64_t kept = 1;
-  for (auto [size, reduced] : llvm::zip(getShape(mean.getInput()), *isReduced))
-    kept *= reduced ? 1 : size;
-  return kept == mean.getType().getNumElements() ? isReduced : std::nullopt;
+  int64_t length = 1;
+  for (auto [size, reduced] :
+       llvm::zip(getShape(mean.getInput()), *isReduced)) {
+    if (reduced && ShapedType::isDynamic(size))
+      return std::nullopt;
+    length *= reduced ? size : 1;
+  }
+  bool isSound = mean.getType().hasStaticShape() ==
+                     mean.getInput().getType().hasStaticShape() &&
+                 countElements(mean) * length == countElements(mean.getInput());
+  return isSound ? isReduced : std::nullopt;
 }
 
 Replacement place::meanToAveragePool(Operation *op, Emitter &emit) {
@@ -107,13 +114,23 @@ Replacement place::meanThenRequantize(Operation *op, Emitter &emit) {
       emit.create<tfl::QuantizeOp>(mean.getType(), atInputScale->getResults())};
 }
 
-/// The means of `input` seen as [outer, length, inner], along `length`.
+/// `input` as [batch, outer, length, inner], whose batch is 1 unless dynamic.
+static Value viewAround(Value input, int64_t length, int64_t inner,
+                        Emitter &emit) {
+  int64_t batch = getShape(input).front();
+  return emit.reshape(input,
+                      {ShapedType::isDynamic(batch) ? batch : 1,
+                       countElements(input) / length / inner, length, inner});
+}
+
+/// The means of that view along `length`.
 static Value averageMiddle(Value input, int64_t length, int64_t inner,
                            Type element, Emitter &emit) {
-  int64_t outer = ShapedType::getNumElements(getShape(input)) / length / inner;
+  Value view = viewAround(input, length, inner, emit);
+  Shape shape(getShape(view));
+  shape[2] = 1;
   return emit.create<tfl::MeanOp>(
-      RankedTensorType::get({1, outer, 1, inner}, element),
-      {emit.reshape(input, {1, outer, length, inner}), emit.ints(2)},
+      RankedTensorType::get(shape, element), {view, emit.ints(2)},
       {{"keep_dims", BoolAttr::get(input.getContext(), true)}});
 }
 
@@ -129,12 +146,9 @@ static Value averageMiddleTwice(Value input, int64_t length, int64_t inner,
 
   // A length without such factors is padded with zeros, and the mean scaled up.
   int64_t added = first * second - length;
-  if (added) {
-    int64_t outer =
-        ShapedType::getNumElements(getShape(input)) / length / inner;
-    input = emit.pad(emit.reshape(input, {1, outer, length, inner}),
+  if (added)
+    input = emit.pad(viewAround(input, length, inner, emit),
                      {0, 0, 0, 0, 0, added, 0, 0});
-  }
   Value partial =
       averageMiddle(input, first, inner, getElementTypeOrSelf(input), emit);
   Value mean = averageMiddle(partial, second, inner, element, emit);
@@ -162,7 +176,7 @@ Replacement place::splitMean(Operation *op, Emitter &emit) {
       continue;
     Type element =
         getElementTypeOrSelf(axis == firstReduced ? op->getResult(0) : value);
-    bool isOneStepAlready = shape.size() == kImageRank && shape[0] == 1 &&
+    bool isOneStepAlready = shape.size() == kImageRank && shape[0] <= 1 &&
                             firstReduced == 2 && shape[2] == length &&
                             shape[3] == inner;
     value = length > kShortLength || (isOneStepAlready && length > 3)
@@ -209,10 +223,13 @@ static Value poolThenSubsample(Value input, const Pool &pool, Emitter &emit) {
         dense.getPadding(input, axis) / 2 - pool.getPadding(input, axis) / 2;
   }
   Value everywhere = dense.apply(input, emit);
-  return emit.create<tfl::StridedSliceOp>(pool.getResultType(input),
-                                          {everywhere, emit.ints(begin),
-                                           emit.ints(getShape(everywhere)),
-                                           emit.ints(strides)});
+  Shape end(getShape(everywhere));
+  // The mask takes the whole batch, which may be dynamic.
+  end[0] = 0;
+  return emit.create<tfl::StridedSliceOp>(
+      pool.getResultType(input),
+      {everywhere, emit.ints(begin), emit.ints(end), emit.ints(strides)},
+      emit.option("end_mask", 1));
 }
 
 /// A maximum of overlapping maxima. An odd first window stays centred.

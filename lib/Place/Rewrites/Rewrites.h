@@ -2,7 +2,7 @@
 //
 // Each rewrite leaves `op` as it is, builds its replacement with the emitter
 // and returns the new results, or none if it doesn't apply. Legalize.cpp says
-// which may assume static shapes, and decides what is kept.
+// which sizes each may assume to be static, and decides what is kept.
 //
 //===----------------------------------------------------------------------===//
 
