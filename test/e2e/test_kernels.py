@@ -1,7 +1,5 @@
 """Each kernel of the interpreter against LiteRT's built-in one."""
 
-import re
-
 import numpy as np
 import pytest
 from support import Model, Quant, Runner, schema
@@ -9,7 +7,6 @@ from support.builder import TYPE_NAMES
 from support.random_graph import random_op
 from support.random_ops import RECIPES
 from support.simulator import SimulationError, simulate
-from support.tools import ROOT
 
 
 def assert_agrees(model, *runs, tolerance=2e-5):
@@ -42,12 +39,6 @@ def floats(*shape):
 
 def ints(*values):
     return np.array(values, np.int32)
-
-
-def test_every_op_has_a_recipe():
-    records = "".join(p.read_text() for p in (ROOT / "lib/Dialect/Ops").glob("*.td"))
-    mnemonics = re.findall(r'def TFL_\w+Op\s+: TFL_\w+Op<"(\w+)"', records)
-    assert {name.upper() for name in mnemonics} == {*RECIPES, "DENSIFY"}
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -1,10 +1,16 @@
 """What each op's record says of its integer kernels, against the real runtime."""
 
+import re
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 from support import Runner, Type, operators, sqnr
 from support.agreement import find_disagreements
 from support.random_graph import as_samples, random_op
 from support.random_ops import RECIPES
+from support.tools import ROOT
 
 # The ops that stay float. Some have a kernel only in the newest runtimes, or a wrong one.
 NO_INT8 = set(
@@ -26,6 +32,21 @@ STEPPED = set(
 )
 WITH_WEIGHTS = """BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D EMBEDDING_LOOKUP FULLY_CONNECTED LSTM PRELU
     RNN SVDF TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN""".split()
+
+
+def test_list_of_ops_is_current():
+    listed = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/list_ops.py"], text=True
+    )
+    assert (ROOT / "docs/ops.md").read_text() == listed, "run `make docs`"
+
+
+def test_every_op_has_a_recipe():
+    names = re.findall(
+        r"^\| ([A-Z0-9_]+) \|", (ROOT / "docs/ops.md").read_text(), re.MULTILINE
+    )
+    # A sparse constant is drawn by test_kernels.py itself.
+    assert set(names) == {*RECIPES, "DENSIFY"}
 
 
 @pytest.fixture

@@ -44,8 +44,12 @@ def test_quantized_on_noise(compile_model, rng, path):
     except (RuntimeError, ValueError) as error:
         pytest.skip(f"LiteRT doesn't run it on noise: {error}")
 
-    samples = {key: noise(rng, detail) for key, detail in input_details(path).items()}
-    output = compile_model(path, "--effort", "fast", data=samples).output
+    details = input_details(path)
+    if any(detail["dtype"] == np.bytes_ for detail in details.values()):
+        output = compile_model(path, "--default-range=-4,4").output
+    else:
+        samples = {key: noise(rng, detail) for key, detail in details.items()}
+        output = compile_model(path, "--effort", "fast", data=samples).output
     for xnnpack in (False, True):
         actual = Runner(output, xnnpack)(*inputs)
         assert [(y.dtype, y.ndim) for y in actual] == [
