@@ -87,6 +87,9 @@ Obstacle litefit::findRecurrentObstacle(Operation *op) {
   if (auto lstm = dyn_cast<SequenceLstmOp>(op);
       lstm && lstm.getDiagonalRecurrentTensors())
     return "its integer kernel takes no diagonal weights";
+  // It applies as many peepholes as there are outputs, not cells.
+  if (isPresent(op, Peepholes + 1) && isPresent(op, Projection))
+    return "its integer kernel is wrong for peepholes with a projection";
   if ((hasNorms(op) || isPresent(op, Projection)) &&
       getIntermediateRanges(op).size() <= gateCount)
     return "its gates were not calibrated";

@@ -9,7 +9,7 @@ import pytest
 from support import Runner, Type, operators, sqnr
 from support.agreement import find_disagreements
 from support.random_graph import as_samples, random_op
-from support.random_ops import RECIPES
+from support.random_ops import RECIPES, STEPPED
 from support.tools import ROOT
 
 # The ops that stay float. Some have a kernel only in the newest runtimes, or a wrong one.
@@ -23,12 +23,6 @@ NO_INT16 = NO_INT8 | set(
     GREATER_EQUAL HARD_SWISH L2_NORMALIZATION LESS LESS_EQUAL LOG_SOFTMAX LSTM NOT_EQUAL PRELU
     RELU_0_TO_1 RELU_N1_TO_1 SPACE_TO_DEPTH SQUARED_DIFFERENCE SVDF TILE
     UNIDIRECTIONAL_SEQUENCE_LSTM""".split()
-)
-# A small error in the input can change their results by much.
-STEPPED = set(
-    """ARG_MAX ARG_MIN CAST EMBEDDING_LOOKUP EQUAL FLOOR_DIV FLOOR_MOD GREATER GREATER_EQUAL LESS
-    LESS_EQUAL LOGICAL_AND LOGICAL_NOT LOGICAL_OR NOT_EQUAL ONE_HOT REDUCE_ALL REDUCE_ANY SELECT
-    SELECT_V2 TOPK_V2 WHERE""".split()
 )
 WITH_WEIGHTS = """BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D EMBEDDING_LOOKUP FULLY_CONNECTED LSTM PRELU
     RNN SVDF TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN""".split()

@@ -7,19 +7,30 @@ import os
 
 import numpy as np
 import pytest
-from support import Runner
+from support import Runner, count_ops
 from support.agreement import find_disagreements
 from support.random_graph import as_samples, random_graph
+from support.random_ops import STEPPED
 from support.tools import ROOT
 
 SEEDS = range(*map(int, os.environ.get("LITEFIT_SEEDS", "0:64").split(":")))
-SCHEMES = ["int8", "int16x8", "w4a8", "dynamic", "w8", "w4", "fp16", "keep"]
+# With the largest error that is no sign of a fault, relative to the float model's results.
+SCHEMES = {
+    "int8": 0.3,
+    "int16x8": 0.1,
+    "w4a8": 0.6,
+    "dynamic": 0.1,
+    "w8": 0.1,
+    "w4": 0.6,
+    "fp16": 0.01,
+    "keep": 0,
+}
 TARGETS = sorted(path.stem for path in (ROOT / "targets").glob("*.toml"))
 
 
 def draw_flags(seed):
     rng = np.random.default_rng(seed)
-    scheme = "int8" if rng.random() < 0.3 else rng.choice(SCHEMES)
+    scheme = "int8" if rng.random() < 0.3 else rng.choice(list(SCHEMES))
     flags = ["--scheme", scheme, "--effort", rng.choice(["fast", "full"])]
     if rng.random() < 0.5:
         flags += ["--target", rng.choice(TARGETS)]
@@ -29,6 +40,15 @@ def draw_flags(seed):
     return list(map(str, flags))
 
 
+def results(model, runs):
+    """All outputs of all runs. As in calibration, fused recurrent ops start each run afresh."""
+    runner, outputs = Runner(model, xnnpack=False), []
+    for inputs in runs:
+        runner.interpreter.reset_all_variables()
+        outputs += runner(*inputs)
+    return np.concatenate(outputs, axis=None, dtype=float)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_graph(compile_model, seed):
     (model, runs), flags = random_graph(seed), draw_flags(seed)
@@ -36,8 +56,14 @@ def test_random_graph(compile_model, seed):
     problems = list(find_disagreements(output, runs[:2]))
     assert not problems, f"{problems} with {flags}"
 
-    before, after = (Runner(each, xnnpack=False)(*runs[0]) for each in (model, output))
-    for expected, actual in zip(before, after, strict=True):
-        assert actual.ndim == expected.ndim
-        if "keep" in flags:
-            np.testing.assert_allclose(actual * 1.0, expected * 1.0, 1e-3, 1e-3)
+    scheme = flags[1]
+    if scheme == "keep":
+        np.testing.assert_allclose(
+            results(output, runs), results(model, runs), 1e-3, 1e-3
+        )
+    elif not STEPPED & set(count_ops(model)):
+        expected = results(model, runs)
+        error = np.linalg.norm(results(output, runs) - expected)
+        assert error <= SCHEMES[scheme] * max(np.linalg.norm(expected), 1), (
+            f"{error} with {flags}"
+        )

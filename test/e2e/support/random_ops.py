@@ -28,6 +28,12 @@ class Recipe:
 
 
 RECIPES = {}
+# The ops, or their recipes, whose result a small error in the input can change by much.
+STEPPED = set(
+    """ARG_MAX ARG_MIN ATAN2 CAST CEIL EMBEDDING_LOOKUP EQUAL FAKE_QUANT FLOOR FLOOR_DIV FLOOR_MOD
+    GREATER GREATER_EQUAL LESS LESS_EQUAL LOGICAL_AND LOGICAL_NOT LOGICAL_OR NOT_EQUAL ONE_HOT
+    REDUCE_ALL REDUCE_ANY ROUND SELECT SELECT_V2 SIGN TOPK_V2 WHERE""".split()
+)
 
 
 def recipe(names, dtypes=FLOAT, **properties):
