@@ -1,5 +1,7 @@
 //===- Compile.cpp - litefit compile --------------------------------------===//
 
+#include "Accuracy/Diagnosis.h"
+#include "Driver/Budgeting.h"
 #include "Driver/Commands.h"
 #include "Driver/Job.h"
 #include "Driver/Placement.h"
@@ -20,13 +22,13 @@ namespace {
 /// One run of the pipeline; each step returns failure once it has said why.
 class Compilation {
 public:
-  explicit Compilation(const CompileOptions &options) : options(options) {}
+  explicit Compilation(const CompileOptions &options) : options(options) {
+    resolveAccuracyOptions();
+  }
 
   LogicalResult run(raw_ostream &out) {
     if (failed(checkPaths()) || failed(loadTargets()) || failed(load()) ||
-        failed(calibrate()) || failed(quantize()) ||
-        failed(placeModel(*module, options)) ||
-        failed(verifyRuntime(*module)) || failed(measure()) ||
+        failed(calibrate()) || failed(fit()) || failed(measure()) ||
         failed(writePlacement()) || failed(write()))
       return failure();
     report.printSummary(out);
@@ -34,6 +36,7 @@ public:
   }
 
 private:
+  void resolveAccuracyOptions();
   std::vector<std::string> getInputPaths() const;
   std::vector<std::string> getOutputPaths() const;
   LogicalResult checkPaths();
@@ -41,7 +44,8 @@ private:
   LogicalResult load();
   LogicalResult calibrate();
   LogicalResult fillMissingRanges(bool hasStatistics);
-  LogicalResult quantize();
+  LogicalResult fit();
+  LogicalResult finish(ModuleOp model, const Samples *fitted);
   LogicalResult measure();
   LogicalResult writePlacement();
   LogicalResult write();
@@ -51,12 +55,24 @@ private:
   /// None without --target.
   std::optional<Platform> platform;
   OwningOpRef<ModuleOp> module;
+  /// The float model with its final ranges; null if nothing is quantized.
+  OwningOpRef<ModuleOp> prepared;
   std::optional<Samples> samples;
   /// The float model's outputs on a few of the samples.
   std::optional<Reference> reference;
   CompileReport report;
 };
 } // namespace
+
+void Compilation::resolveAccuracyOptions() {
+  options.accuracy.fullEffort = options.effort == Effort::Full;
+  options.samples.dropOutliers = options.accuracy.uses(Technique::Outliers);
+  // A method that the user names has the last word on clipping.
+  if (options.calibration != CalibrationMethod::Auto) {
+    options.accuracy.disable(Technique::Histograms);
+    options.accuracy.disable(Technique::RangeSearch);
+  }
+}
 
 std::vector<std::string> Compilation::getInputPaths() const {
   std::vector<std::string> inputs = {options.model,
@@ -102,7 +118,7 @@ LogicalResult Compilation::load() {
 }
 
 LogicalResult Compilation::calibrate() {
-  if (!needsRanges(options.quantize.scheme) &&
+  if (!needsRanges(options.quantize.scheme) && !options.budget.isSet() &&
       options.quantize.ioType == IoType::Float32)
     return success();
 
@@ -145,17 +161,36 @@ LogicalResult Compilation::fillMissingRanges(bool hasStatistics) {
             "w8, w4 or fp16";
 }
 
-LogicalResult Compilation::quantize() {
+LogicalResult Compilation::fit() {
+  if (!options.budget.isSet())
+    return finish(*module, samples ? &*samples : nullptr);
+  auto finishTrial = [&](ModuleOp trial, const Samples *fitted) {
+    return finish(trial, fitted);
+  };
+  module = finishWithinBudget(*module, *samples, options, finishTrial, report)
+               .value_or(nullptr);
+  // It is the last trial's, which need not be the one chosen.
+  prepared = nullptr;
+  return success(bool(module));
+}
+
+/// Quantizes, places and verifies a calibrated model.
+LogicalResult Compilation::finish(ModuleOp model, const Samples *fitted) {
   if (options.quantize.scheme != Scheme::Keep || options.quantize.integerOnly) {
-    if (failed(choosePrecision(*module, options.quantize)))
+    if (failed(choosePrecision(model, options.quantize)))
       return failure();
-    quantizeActivations(*module);
-    quantizeWeights(*module, options.quantize);
+    prepared =
+        quantizeAccurately(model, fitted, options.accuracy, options.quantize)
+            .value_or(nullptr);
+    if (!prepared)
+      return failure();
   }
-  if (failed(setIoType(*module, options.quantize.ioType)))
+  if (failed(setIoType(model, options.quantize.ioType)))
     return failure();
-  tfl::eraseRanges(*module);
-  return success();
+  tfl::eraseRanges(model);
+  if (failed(placeModel(model, options)))
+    return failure();
+  return verifyRuntime(model);
 }
 
 LogicalResult Compilation::measure() {
@@ -167,7 +202,9 @@ LogicalResult Compilation::measure() {
   report.measuredSamples = reference->getSamples().size();
   for (const OutputError &output : comparison->outputs)
     report.outputs.push_back({output.name, output.getSqnr()});
-  return success();
+  return prepared ? explainPoorAccuracy(*prepared, *samples, *comparison,
+                                        options.accuracy)
+                  : success();
 }
 
 LogicalResult Compilation::writePlacement() {

@@ -3,6 +3,8 @@
 #ifndef LITEFIT_DRIVER_OPTIONS_H
 #define LITEFIT_DRIVER_OPTIONS_H
 
+#include "Accuracy/Accuracy.h"
+#include "Budget/Budget.h"
 #include "Calibrate/Calibrate.h"
 #include "Evaluate/Samples.h"
 #include "Quantize/Options.h"
@@ -23,6 +25,8 @@ struct CompileOptions {
   std::optional<tfl::Range> defaultRange;
   CalibrationMethod calibration = CalibrationMethod::Auto;
   QuantizeOptions quantize;
+  AccuracyOptions accuracy;
+  Budget budget;
   Effort effort = Effort::Full;
   /// Built-in names or files, and pins as `PATTERN=DEVICE`.
   std::vector<std::string> targets, pins;

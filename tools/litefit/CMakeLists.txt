@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED CONFIG)
 
 add_litefit_executable(litefit
+  BudgetFlags.cpp
   CommandLine.cpp
   CompileFlags.cpp
   Main.cpp

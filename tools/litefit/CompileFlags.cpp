@@ -2,6 +2,8 @@
 
 #include "Flags.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using namespace litefit;
 
 static constexpr StringLiteral calibrationNames[] = {
@@ -22,6 +24,21 @@ static FlagParser appendReport(std::vector<std::string> &paths) {
     paths.push_back(path.str());
     return path.ends_with_insensitive(".json") ? ""
                                                : "the name must end in .json";
+  };
+}
+
+static FlagParser disableTechniques(AccuracyOptions &accuracy) {
+  return [&](StringRef names) -> std::string {
+    if (names == "all") {
+      accuracy.disabled.set();
+      return "";
+    }
+    FlagParser disable = parseChoice(
+        techniqueNames, [&](size_t index) { accuracy.disabled.set(index); });
+    for (StringRef name : llvm::split(names, ','))
+      if (std::string problem = disable(name); !problem.empty())
+        return problem;
+    return "";
   };
 }
 
@@ -50,7 +67,13 @@ static void addQuantizeFlags(Command &command, CompileOptions &options) {
         storeRange(options.defaultRange)},
        {"--calibration", "METHOD",
         "auto (default), minmax, average-minmax, percentile or mse",
-        storeIn(options.calibration, calibrationNames)}});
+        storeIn(options.calibration, calibrationNames)},
+       {"--disable", "NAME,...",
+        "Accuracy techniques to leave out: all, or any of\noutliers, "
+        "wide-tails, masks, saturation, pool-to-mean,\npixels, centring, "
+        "equalization, histograms,\nrange-search, bias-correction, rounding, "
+        "guard",
+        disableTechniques(options.accuracy), Flag::Repeatable}});
 }
 
 static void addPlaceFlags(Command &command, CompileOptions &options) {
@@ -78,6 +101,12 @@ static std::string findConflict(const CompileOptions &options) {
       quantize.scheme != Scheme::Keep)
     return "--integer-only needs a scheme with integer activations: int8, "
            "int16x8 or w4a8";
+  if (options.budget.isSet() && options.samples.data.paths.empty())
+    return "a budget needs --data, to measure the error on";
+  if (options.budget.isSet() &&
+      (quantize.scheme == Scheme::Keep || quantize.scheme == Scheme::Fp16))
+    return "a budget chooses among integer precisions, which --scheme keep and "
+           "fp16 rule out";
   if (options.targets.empty() && !options.pins.empty())
     return "--pin needs a --target";
   if (options.targets.empty() && !options.splitFolder.empty())
@@ -95,6 +124,7 @@ void litefit::addCompileFlags(Command &command, CompileOptions &options) {
                getThreadsFlag()});
   addSampleFlags(command, options.samples);
   addQuantizeFlags(command, options);
+  addBudgetFlags(command, options.budget);
   addPlaceFlags(command, options);
   addSimplifyFlags(command, options.simplify);
   command.setCheck([&] { return findConflict(options); });

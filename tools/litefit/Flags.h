@@ -13,6 +13,7 @@ Flag getThreadsFlag();
 void addSampleFlags(Command &command, SampleOptions &options,
                     bool areRequired = false);
 void addSimplifyFlags(Command &command, SimplifyOptions &options);
+void addBudgetFlags(Command &command, Budget &budget);
 void addCompileFlags(Command &command, CompileOptions &options);
 
 } // namespace litefit

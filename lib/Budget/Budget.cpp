@@ -1,0 +1,345 @@
+//===- Budget.cpp - The cheapest model that meets a budget ----------------===//
+//
+// The search works on predictions. Its choice is then really built and measured
+// on held-out samples, and what the prediction got wrong moves the next aim.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Budget/Budget.h"
+
+#include "Accuracy/Accuracy.h"
+#include "Budget/Costs.h"
+#include "Budget/Sites.h"
+#include "Dialect/Precision.h"
+#include "Evaluate/Comparison.h"
+#include "Quantize/Passes.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace litefit;
+using namespace litefit::budget;
+
+static constexpr size_t fewestSamples = 8;
+/// Half a decibel, for the difference between one set of samples and another.
+static constexpr double lossMargin = 1.12;
+/// A model that meets the budget with less to spare is not worth improving.
+static constexpr double enoughSpare = 2;
+/// How much time, as a share, doubling the file's size is worth.
+static constexpr double sizeWeight = 0.05;
+static constexpr int mostDrafts = 8, mostBuilds = 6;
+
+namespace {
+struct Accuracy {
+  double sqnr;
+  std::optional<double> drop;
+  bool dropIsOfTop1 = false;
+  /// Of one answer among all that `drop` counts, in points.
+  double resolution = 0;
+};
+
+struct Attempt {
+  BuiltModel model;
+  Accuracy accuracy;
+  Cost predicted;
+  /// The loss as a multiple of what the budget allows.
+  double excess;
+  bool fits;
+
+  bool isMet() const { return fits && excess <= 1; }
+};
+
+class Search {
+public:
+  Search(ModuleOp module, const Budget &budget, ModelBuilder build)
+      : module(module), budget(budget), build(build) {}
+
+  LogicalResult prepare(const Samples &samples, const Platform &platform,
+                        const QuantizeOptions &options);
+  FailureOr<BudgetResult> run();
+
+private:
+  FailureOr<NoiseProfile> measureNoise();
+  FailureOr<BuiltModel> buildModel(const Assignment &assignment,
+                                   const Samples *samples);
+  FailureOr<Accuracy> measure(ModuleOp model);
+  double getExcess(const Accuracy &accuracy) const;
+  bool checkFit(const BuiltModel &model, const Assignment &assignment);
+  FailureOr<Assignment> choose();
+  FailureOr<Attempt> attempt(const Assignment &assignment);
+  std::vector<TradeOff> traceCurve(const Attempt &chosen);
+  LogicalResult explainFailure(const Attempt &nearest);
+
+  ModuleOp module;
+  const Budget &budget;
+  ModelBuilder build;
+  Samples seen, heldOut;
+  CostTable table;
+  Problem problem;
+  Goal goal;
+  /// What `problem` was limited to; lower than the budget if that proved loose.
+  double ramAim = INFINITY;
+};
+} // namespace
+
+static double toLoss(double sqnr) { return std::pow(10, -sqnr / 10); }
+
+/// Measures on the module as the techniques that need no samples leave it.
+FailureOr<NoiseProfile> Search::measureNoise() {
+  unsigned sites = numberSites(module);
+  OwningOpRef<ModuleOp> trial = module.clone();
+  trial->walk([](Operation *op) { op->removeAttr(tfl::precisionAttrName); });
+  QuantizeOptions options = {.preferInteger = true};
+  AccuracyOptions quick = {.fullEffort = false};
+  quick.disable(Technique::WideTails);
+  if (failed(choosePrecision(*trial, options)))
+    return failure();
+  auto prepared = quantizeAccurately(*trial, nullptr, quick, options);
+  if (failed(prepared))
+    return failure();
+  return NoiseProfile::measure(**prepared, sites, seen);
+}
+
+LogicalResult Search::prepare(const Samples &samples, const Platform &platform,
+                              const QuantizeOptions &options) {
+  if (samples.size() < fewestSamples)
+    return emitError(module.getLoc())
+           << "a budget needs at least " << fewestSamples
+           << " samples, to search on some and confirm on others; --data has "
+           << samples.size();
+  // Counting wrong answers takes more samples than measuring noise does.
+  std::tie(seen, heldOut) = samples.split(budget.maxDrop ? 2 : 4);
+  FailureOr<NoiseProfile> noise = measureNoise();
+  if (failed(noise))
+    return failure();
+  FailureOr<CostTable> built =
+      CostTable::build(module, *noise, platform, options);
+  if (failed(built))
+    return failure();
+  table = std::move(*built);
+  ramAim = budget.maxRam ? *budget.maxRam : INFINITY;
+  problem = table.getProblem(ramAim);
+
+  // Costs are weighed as shares of those of the coarsest model.
+  Cost unit = evaluate(problem, Assignment(problem.sites.size()));
+  double time = 1 / std::max(unit.time, 1e-9);
+  goal.weights = {.time = time,
+                  .bytes = sizeWeight / std::max(unit.bytes, 1.0)};
+  if (budget.maxBytes)
+    goal.maxBytes = *budget.maxBytes;
+  if (budget.minSqnr)
+    goal.maxLoss = toLoss(*budget.minSqnr) / lossMargin;
+  // A first guess: classifiers lose about a point at 25 dB, and the drop grows
+  // with the amplitude of the noise.
+  if (budget.maxDrop)
+    goal.maxLoss =
+        std::min(goal.maxLoss, toLoss(25) * *budget.maxDrop * *budget.maxDrop);
+  // Time then only breaks ties, at a loss that nobody can see.
+  if (!budget.limitsAccuracy())
+    goal.weights = {.time = toLoss(80) * time, .loss = 1};
+  return success();
+}
+
+FailureOr<BuiltModel> Search::buildModel(const Assignment &assignment,
+                                         const Samples *samples) {
+  OwningOpRef<ModuleOp> trial = module.clone();
+  table.apply(problem, assignment, *trial);
+  eraseSiteNumbers(*trial);
+  std::vector<Diagnostic> diagnostics;
+  ScopedDiagnosticHandler keep(module.getContext(), [&](Diagnostic &said) {
+    if (said.getSeverity() == DiagnosticSeverity::Error)
+      return failure();
+    diagnostics.push_back(std::move(said));
+    return success();
+  });
+  FailureOr<BuiltModel> model = build(std::move(trial), samples);
+  if (succeeded(model))
+    model->diagnostics = std::move(diagnostics);
+  return model;
+}
+
+FailureOr<Accuracy> Search::measure(ModuleOp model) {
+  FailureOr<Comparison> comparison = compareModels(module, model, heldOut);
+  if (failed(comparison))
+    return failure();
+  if (comparison->outputs.empty())
+    return emitError(module.getLoc())
+           << "no output can be computed, so a budget can't be judged; use a "
+              "--recipe instead";
+  Accuracy accuracy = {*comparison->getWorstSqnr()};
+  accuracy.dropIsOfTop1 = llvm::any_of(
+      comparison->outputs, [](auto &output) { return output.labelled > 0; });
+  for (const OutputError &output : comparison->outputs) {
+    int64_t count = accuracy.dropIsOfTop1 ? output.labelled : output.answers;
+    if (count == 0)
+      continue;
+    double lost = accuracy.dropIsOfTop1
+                      ? output.referenceCorrect - output.correct
+                      : output.answers - output.agreeing;
+    accuracy.drop = std::max(accuracy.drop.value_or(-100), 100 * lost / count);
+    accuracy.resolution = std::max(accuracy.resolution, 100.0 / count);
+  }
+  if (budget.maxDrop && !accuracy.drop)
+    return emitError(module.getLoc())
+           << "--max-drop needs an output with a score for each class along "
+              "its last axis; use --min-sqnr";
+  return accuracy;
+}
+
+double Search::getExcess(const Accuracy &accuracy) const {
+  double excess = 0;
+  if (budget.minSqnr)
+    excess = toLoss(accuracy.sqnr) / toLoss(*budget.minSqnr);
+  if (budget.maxDrop) {
+    // No answer lost says only that the drop is below one answer's worth.
+    double ratio = (std::max(*accuracy.drop, 0.0) + accuracy.resolution) /
+                   (*budget.maxDrop + accuracy.resolution);
+    excess = std::max(excess, ratio * ratio);
+  }
+  return excess;
+}
+
+/// Whether `model` is within the limits on memory. Corrects the predictions.
+bool Search::checkFit(const BuiltModel &model, const Assignment &assignment) {
+  double unpredicted =
+      problem.fixed.bytes + model.bytes - evaluate(problem, assignment).bytes;
+  bool isSmall = !budget.maxBytes || model.bytes <= *budget.maxBytes;
+  bool isLean = !budget.maxRam || model.peakRam <= *budget.maxRam;
+  if (!isSmall && problem.fixed.bytes > 0)
+    goal.maxBytes *= 0.998;
+  if (!isLean) {
+    ramAim *= std::min(0.8, double(*budget.maxRam) / model.peakRam);
+    problem = table.getProblem(ramAim);
+  }
+  problem.fixed.bytes = unpredicted;
+  return isSmall && isLean;
+}
+
+/// An assignment for the present goal whose draft fits, if one is found.
+FailureOr<Assignment> Search::choose() {
+  for (int draft = 0;; ++draft) {
+    Assignment assignment = anneal(problem, goal);
+    if ((!budget.maxBytes && !budget.maxRam) || draft == mostDrafts)
+      return assignment;
+    FailureOr<BuiltModel> model = buildModel(assignment, nullptr);
+    if (failed(model))
+      return failure();
+    // The first draft only tells what the file needs besides constants.
+    bool wasInformed = problem.fixed.bytes > 0;
+    if (checkFit(*model, assignment) && (wasInformed || !budget.maxBytes))
+      return assignment;
+  }
+}
+
+FailureOr<Attempt> Search::attempt(const Assignment &assignment) {
+  FailureOr<BuiltModel> model = buildModel(assignment, &seen);
+  if (failed(model))
+    return failure();
+  FailureOr<Accuracy> accuracy = measure(*model->module);
+  if (failed(accuracy))
+    return failure();
+  Cost predicted = evaluate(problem, assignment);
+  bool fits = checkFit(*model, assignment);
+  return Attempt{std::move(*model), *accuracy, predicted, getExcess(*accuracy),
+                 fits};
+}
+
+std::vector<TradeOff> Search::traceCurve(const Attempt &chosen) {
+  double sqnr = chosen.accuracy.sqnr, bytes = chosen.model.bytes;
+  std::vector<TradeOff> curve = {{sqnr, bytes, chosen.predicted.time, true}};
+  double correction =
+      chosen.predicted.loss > 0 ? toLoss(sqnr) / chosen.predicted.loss : 1;
+  for (int step : {-4, -3, -2, -1, 1, 2, 3, 4}) {
+    Goal other = {goal.weights};
+    if (budget.limitsAccuracy())
+      other.maxLoss = toLoss(std::min(sqnr, 60.0) + 3 * step) / correction;
+    else
+      other.maxBytes = bytes * std::pow(1.12, step);
+    constexpr unsigned fewMoves = 300;
+    Cost cost = evaluate(problem, anneal(problem, other, fewMoves));
+    TradeOff point = {computeSqnr(1, cost.loss * correction), cost.bytes,
+                      cost.time};
+    if (llvm::none_of(curve, [&](const TradeOff &known) {
+          return std::abs(known.sqnr - point.sqnr) < 0.1;
+        }))
+      curve.push_back(point);
+  }
+  llvm::sort(curve, [](auto &a, auto &b) { return a.sqnr < b.sqnr; });
+  return curve;
+}
+
+LogicalResult Search::explainFailure(const Attempt &nearest) {
+  SmallVector<std::string> reached = {
+      llvm::formatv("{0:f1} dB", nearest.accuracy.sqnr)};
+  if (budget.maxDrop)
+    reached.push_back(
+        llvm::formatv("a drop of {0:f1} points", *nearest.accuracy.drop));
+  reached.push_back(llvm::formatv("{0} bytes", nearest.model.bytes));
+  if (budget.maxRam)
+    reached.push_back(llvm::formatv("{0} bytes of RAM", nearest.model.peakRam));
+  bool lacksRam = budget.maxRam && nearest.model.peakRam > *budget.maxRam;
+  return emitError(module.getLoc())
+         << "the budget can't be met; the best reached is "
+         << llvm::join(reached, ", ") << "; loosen the budget"
+         << (lacksRam ? ", or keep float inputs out of RAM with --io-type int8"
+                      : "");
+}
+
+FailureOr<BudgetResult> Search::run() {
+  // Met before unmet; then the cheaper of those met, and the nearer of others.
+  auto getRank = [&](const Attempt &attempt) {
+    return std::tuple(!attempt.fits, !attempt.isMet(),
+                      attempt.isMet() ? goal.getObjective(attempt.predicted)
+                      : attempt.fits  ? attempt.excess
+                                      : attempt.model.bytes);
+  };
+  std::optional<Attempt> best;
+  std::vector<Assignment> tried;
+  for (int builds = 1; builds <= mostBuilds; ++builds) {
+    FailureOr<Assignment> assignment = choose();
+    if (failed(assignment))
+      return failure();
+    if (llvm::is_contained(tried, *assignment))
+      break;
+    FailureOr<Attempt> latest = attempt(tried.emplace_back(*assignment));
+    if (failed(latest))
+      return failure();
+
+    // Each miss doubles the caution, and the last try gives all that it can.
+    double caution =
+        latest->isMet() ? lossMargin : std::pow(lossMargin, 1 << builds);
+    bool hasSpare = budget.limitsAccuracy() && latest->excess * enoughSpare < 1;
+    if (budget.limitsAccuracy() && (latest->excess > 1 || hasSpare))
+      goal.maxLoss = builds + 1 == mostBuilds
+                         ? 0
+                         : std::min(latest->predicted.loss, goal.maxLoss) /
+                               latest->excess / caution;
+    if (!best || getRank(*latest) < getRank(*best))
+      best = std::move(*latest);
+    if (best->isMet() && (builds > 1 || !hasSpare))
+      break;
+  }
+  if (!best->isMet())
+    return explainFailure(*best);
+
+  const Accuracy &accuracy = best->accuracy;
+  if (budget.maxDrop && accuracy.resolution > *budget.maxDrop)
+    emitWarning(module.getLoc()) << llvm::formatv(
+        "{0} held-out samples show a drop only in steps of {1:f1} points; give "
+        "more --data to confirm --max-drop",
+        heldOut.size(), accuracy.resolution);
+  std::vector<TradeOff> curve = traceCurve(*best);
+  return BudgetResult{std::move(best->model), heldOut.size(),
+                      accuracy.sqnr,          accuracy.drop,
+                      accuracy.dropIsOfTop1,  std::move(curve)};
+}
+
+FailureOr<BudgetResult>
+litefit::meetBudget(ModuleOp module, const Samples &samples,
+                    const Budget &budget, const Platform &platform,
+                    const QuantizeOptions &options, ModelBuilder build) {
+  OwningOpRef<ModuleOp> numbered = module.clone();
+  Search search(*numbered, budget, build);
+  if (failed(search.prepare(samples, platform, options)))
+    return failure();
+  return search.run();
+}

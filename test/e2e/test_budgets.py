@@ -1,0 +1,113 @@
+"""Budgets, confirmed in the real runtime on samples that litefit never saw."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from support import Model, Runner, sqnr
+
+
+@pytest.fixture(scope="module")
+def model():
+    rng, m = np.random.default_rng(1), Model()
+    y = m.input([1, 16, 16, 8], name="x")
+    for channels in (32, 64, 64, 32):
+        fan_in = 9 * y.shape[-1]
+        filters = rng.standard_normal((channels, 3, 3, y.shape[-1])) * np.sqrt(
+            2 / fan_in
+        )
+        y = m.op(
+            "CONV_2D",
+            [y, filters, np.zeros(channels)],
+            fused_activation_function="RELU",
+        )
+    y = m.op(
+        "RESHAPE",
+        [m.op("STRIDED_SLICE", [y, [0] * 4, y.shape, [1, 8, 8, 1]]), [1, 128]],
+    )
+    m.output(m.op("FULLY_CONNECTED", [y, rng.standard_normal((10, 128)), None]))
+    return m
+
+
+def images(seed, count=64):
+    return np.random.default_rng(seed).standard_normal((count, 16, 16, 8), np.float32)
+
+
+@pytest.fixture
+def within(compile_model, model, new_path):
+    """within(*flags) gives the output's size, its SQNR on new samples, and its report."""
+
+    def run(*flags):
+        report = new_path(".json")
+        out = compile_model(
+            model, "--effort", "fast", *flags, "--report", report, data=images(0)
+        ).output
+        unseen = images(1, 32)
+        found = sqnr(Runner(model).over(unseen), Runner(out).over(unseen))
+        return out.stat().st_size, found, json.loads(report.read_text())
+
+    return run
+
+
+def test_more_accuracy_costs_more(within):
+    times = []
+    for floor in (20, 42, 70):
+        _, found, report = within("--min-sqnr", floor)
+        assert found > floor - 1.5
+        assert report["budget"]["sqnr_db"] >= floor
+        (chosen,) = [point for point in report["budget"]["curve"] if point["chosen"]]
+        times.append(chosen["microseconds"])
+    assert times[0] < times[2] and times == sorted(times)
+
+
+def test_size_alone_maximizes_accuracy(within):
+    small, large = within("--max-size", "60KB"), within("--max-size", 120_000)
+    assert 45_000 < small[0] <= 60_000 < large[0] <= 120_000
+    assert large[1] > small[1] + 6
+    assert len(large[2]["budget"]["curve"]) > 3
+
+
+def test_ram(within):
+    _, found, report = within("--max-ram", "40KB", "--min-sqnr", 20)
+    assert report["budget"]["peak_ram_bytes"] <= 40_000
+    assert found > 19
+
+
+def test_integer_only_uses_int16_instead_of_float(within):
+    _, found, report = within("--min-sqnr", 34, "--integer-only")
+    assert found > 32.5
+    assert set(report["precisions"]) <= {"int8", "int16", "conversion"}
+
+
+def test_drop_is_of_top1_with_labels(compile_model, model, tmp_path):
+    samples = images(0, 120)
+    (scores,) = Runner(model).over(samples)
+    np.save(tmp_path / "labels.npy", scores.argmax(-1).ravel())
+    flags = ["--effort", "fast", "--max-drop", 2]
+    assert "points in agreement" in compile_model(model, *flags, data=samples).stdout
+    done = compile_model(
+        model, *flags, "--labels", tmp_path / "labels.npy", data=samples
+    )
+    assert float(re.search(r"drop of (\S+) points in top-1", done.stdout)[1]) <= 2
+
+
+@pytest.mark.parametrize(
+    "flags", ["--max-size 5000", "--max-ram 100", "--max-size 60000 --min-sqnr 50"]
+)
+def test_impossible_budget_states_the_best(compile_model, model, flags):
+    done = compile_model(
+        model, "--effort", "fast", *flags.split(), data=images(0, 16), status=1
+    )
+    assert re.search(
+        r"can't be met; the best reached is [\d.]+ dB, \d+ bytes", done.stderr
+    )
+
+
+def test_budget_needs_samples(compile_model, model):
+    assert "--data" in compile_model(model, "--min-sqnr", 30, status=2).stderr
+    few = compile_model(model, "--min-sqnr", 30, data=images(0, 3), status=1)
+    assert "at least 8 samples" in few.stderr
+    assert (
+        "not a size" in compile_model(model, "--max-size", "3 bananas", status=2).stderr
+    )

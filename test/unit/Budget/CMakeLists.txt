@@ -1,0 +1,1 @@
+add_litefit_unittest(Budget AnnealingTest.cpp NO_PCH LINK LitefitAnnealing)
