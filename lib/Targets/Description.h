@@ -29,7 +29,7 @@ struct OpRule {
   std::vector<std::string> types;
   std::optional<unsigned> maxVersion;
   std::vector<Expression> limits;
-  /// On a constant, the op runs once, as the model is loaded.
+  /// On a constant, or with no operand, the op runs once, as the model is loaded.
   bool atLoad = false;
 };
 

@@ -73,6 +73,17 @@ static Datum getLength(Arguments arguments) {
   return list ? Datum(int64_t(list->size())) : Datum();
 }
 
+static Datum sortNumbers(Arguments arguments) {
+  std::vector<double> numbers;
+  arguments[0].forEach([&](const Datum &each) {
+    const auto *number = each.getIf<double>();
+    if (number && !std::isnan(*number))
+      numbers.push_back(*number);
+  });
+  llvm::sort(numbers);
+  return Datum::listOf(numbers);
+}
+
 #define NUMERIC(formula)                                                       \
   [](Arguments all) {                                                          \
     return combine(all, [](double a, double b) { return Datum(formula); });    \
@@ -115,6 +126,7 @@ ArrayRef<Builtin> litefit::getFunctions() {
       {"min", 1, many, FOLD(INFINITY, std::min(a, b))},
       {"product", 1, many, FOLD(1, a * b)},
       {"roundup", 2, 2, NUMERIC(b * std::ceil(a / b))},
+      {"sorted", 1, 1, sortNumbers},
       {"sum", 1, many, FOLD(0, a + b)},
   };
   return functions;
@@ -122,6 +134,28 @@ ArrayRef<Builtin> litefit::getFunctions() {
 
 #undef NUMERIC
 #undef FOLD
+
+/// `and` or `or`: element by element between lists of one length, and else on
+/// whether each side holds.
+static Datum evaluateConnective(const Expression &expression,
+                                const Subject &subject) {
+  bool decisive = expression.kind == Kind::Or;
+  auto connect = [&](const Datum &a, const Datum &b) {
+    return Datum(a.holds() == decisive ? decisive : b.holds());
+  };
+  Datum left = expression.operands[0].evaluate(subject);
+  const auto *lefts = left.getIf<Datum::List>();
+  if (!lefts && left.holds() == decisive)
+    return decisive;
+  Datum right = expression.operands[1].evaluate(subject);
+  const auto *rights = right.getIf<Datum::List>();
+  if (!lefts || !rights || lefts->size() != rights->size())
+    return connect(left, right);
+  Datum::List results;
+  for (auto [a, b] : llvm::zip_equal(*lefts, *rights))
+    results.push_back(connect(a, b));
+  return results;
+}
 
 Datum Expression::evaluate(const Subject &subject) const {
   auto evaluateOperands = [&] {
@@ -151,9 +185,8 @@ Datum Expression::evaluate(const Subject &subject) const {
   case Kind::Comparison:
     return function(evaluateOperands());
   case Kind::And:
-    return operands[0].holds(subject) && operands[1].holds(subject);
   case Kind::Or:
-    return operands[0].holds(subject) || operands[1].holds(subject);
+    return evaluateConnective(*this, subject);
   case Kind::Not:
     return operands[0].evaluate(subject).map(
         [](const Datum &each) { return Datum(!each.holds()); });

@@ -138,7 +138,7 @@ void Partitioner::settleLoadTimeOps(const Target &accelerator) {
     Operation *op = result.ops[index].op;
     if (claimed[index] && accelerator.runsAtLoad(op) &&
         !llvm::all_of(op->getUsers(), isClaimed))
-      refuse(index, accelerator, "unpacks a constant for an op on the CPU");
+      refuse(index, accelerator, "an op on the CPU reads its result");
   }
 }
 

@@ -80,7 +80,7 @@ static Operation *getOnlySource(Operation *op) {
 bool TargetDescription::runsAtLoad(Operation *op) const {
   // Sparse half-precision weights take two steps, and nothing takes more.
   Operation *source = getOnlySource(op);
-  bool readsConstant = isa_and_present<tfl::ConstOp>(source) ||
+  bool readsConstant = op->getNumOperands() == 0 || isa_and_present<tfl::ConstOp>(source) ||
                        (isa_and_present<tfl::ConstOp>(getOnlySource(source)) &&
                         runsAtLoad(source));
   return readsConstant && llvm::any_of(rules, [&](const OpRule &rule) {

@@ -27,15 +27,28 @@ constexpr unsigned kNone = ~0u;
 struct Variants {
   struct Variant {
     Residence residence;
-    /// The most that readers can still add.
-    double worstCase;
+    /// What it takes to reach each of `wanted` alone, and all of them.
+    llvm::SmallVector<double, 4> toEach;
+    double toAll = 0;
   };
+
+  /// The most by which the readers to come can cost more with `a` than `b`.
+  double getRegret(const Variant &a, const Variant &b) const {
+    if (a.residence.hasSamePlaces(b.residence))
+      return 0;
+    if (readsLeft > 1)
+      return a.toAll;
+    double regret = 0;
+    for (auto [withA, withB] : llvm::zip(a.toEach, b.toEach))
+      regret = std::max(regret, withA - withB);
+    return regret;
+  }
 
   std::vector<Variant> list;
   std::map<Residence, unsigned> numbers;
   /// The (device, form) pairs in which some alternative reads the tensor.
   llvm::SmallVector<std::pair<unsigned, unsigned>, 4> wanted;
-  size_t lastReader = 0;
+  size_t readsLeft = 0;
   /// Its position in each plan's `variants` while plans may disagree on it.
   unsigned column = kNone;
   /// The variant of every plan while it has no column.
@@ -61,7 +74,7 @@ private:
   void open(unsigned tensor);
   void closeColumns(llvm::function_ref<bool(unsigned column)> shouldClose);
   void branch(const Problem::Node &node);
-  void forgetDeadTensors(size_t nodeIndex);
+  void forgetDeadTensors(const Problem::Node &node);
   bool dominates(const PartialPlan &a, const PartialPlan &b) const;
   void dropLosers();
   void enforceLimits(size_t nodesLeft);
@@ -84,12 +97,12 @@ private:
 
 Search::Search(const Problem &problem, const SearchLimits &limits)
     : problem(problem), limits(limits), tensors(problem.tensors.size()) {
-  for (auto [index, node] : llvm::enumerate(problem.nodes)) {
+  for (const Problem::Node &node : problem.nodes) {
     for (auto [position, tensor] : llvm::enumerate(node.inputs)) {
-      tensors[tensor].lastReader = index;
+      ++tensors[tensor].readsLeft;
       for (const Problem::Alternative &choice : node.alternatives) {
         std::pair place(choice.device, choice.inputForms[position]);
-        if (!llvm::is_contained(tensors[tensor].wanted, place))
+        if (choice.cost != kImpossible && !llvm::is_contained(tensors[tensor].wanted, place))
           tensors[tensor].wanted.push_back(place);
       }
     }
@@ -106,10 +119,11 @@ unsigned Search::getVariant(unsigned tensor, const Residence &residence) {
       variants.numbers.try_emplace(residence, variants.list.size());
   if (isNew) {
     Residence everywhere = residence;
-    double worstCase = 0;
-    for (auto [device, form] : variants.wanted)
-      worstCase += everywhere.bring(problem.tensors[tensor], device, form);
-    variants.list.push_back({residence, worstCase});
+    Variants::Variant &variant = variants.list.emplace_back(residence);
+    for (auto [device, form] : variants.wanted) {
+      variant.toEach.push_back(Residence(residence).bring(problem.tensors[tensor], device, form));
+      variant.toAll += everywhere.bring(problem.tensors[tensor], device, form);
+    }
   }
   return entry->second;
 }
@@ -151,6 +165,8 @@ void Search::branch(const Problem::Node &node) {
   extended.reserve(plans.size() * node.alternatives.size());
   for (const PartialPlan &before : plans) {
     for (auto [index, choice] : llvm::enumerate(node.alternatives)) {
+      if (choice.cost == kImpossible)
+        continue;
       PartialPlan plan = before;
       auto get = [&](unsigned tensor) {
         const Variants &variants = tensors[tensor];
@@ -169,10 +185,12 @@ void Search::branch(const Problem::Node &node) {
   plans = std::move(extended);
 }
 
-void Search::forgetDeadTensors(size_t nodeIndex) {
+void Search::forgetDeadTensors(const Problem::Node &node) {
+  for (unsigned tensor : node.inputs)
+    --tensors[tensor].readsLeft;
   closeColumns([&](unsigned column) {
     Variants &variants = tensors[columns[column]];
-    if (variants.lastReader > nodeIndex)
+    if (variants.readsLeft > 0)
       return false;
     variants = {};
     return true;
@@ -192,10 +210,10 @@ bool Search::dominates(const PartialPlan &a, const PartialPlan &b) const {
   for (auto [tensor, inA, inB] : llvm::zip(columns, a.variants, b.variants)) {
     if (inA == inB)
       continue;
-    const auto &[ofA, worstCase] = tensors[tensor].list[inA];
-    const Residence &ofB = tensors[tensor].list[inB].residence;
-    if (!ofA.hasSamePlaces(ofB))
-      bound += worstCase;
+    const Variants &variants = tensors[tensor];
+    const Residence &ofA = variants.list[inA].residence;
+    const Residence &ofB = variants.list[inB].residence;
+    bound += variants.getRegret(variants.list[inA], variants.list[inB]);
     if (bound > b.tally.cost)
       return false;
     for (unsigned device = kHost + 1; device < deviceCount; ++device) {
@@ -286,7 +304,7 @@ Solution Search::run() {
     branch(node);
     if (plans.empty())
       return {{}, kImpossible, isExact};
-    forgetDeadTensors(index);
+    forgetDeadTensors(node);
     dropLosers();
     enforceLimits(problem.nodes.size() - index - 1);
     for (PartialPlan &plan : plans) {

@@ -89,7 +89,7 @@ def best_time(interpreter: Any, seconds: float = _TIMING_SECONDS) -> float:
     return 1e6 * min(times)
 
 
-def _chain(links: Sequence[Op]) -> list[Op]:
+def chain(links: Sequence[Op]) -> list[Op]:
     """Makes each op read the result of the one before."""
     rest = zip(links, links[1:], strict=False)
     return [
@@ -123,7 +123,7 @@ class LiteRT:
 
     def _time_chain(self, names: Sequence[str]) -> float:
         links = [ops.unary(name, "float32", [8]) for name in names]
-        return best_time(load(serialize(_chain(links)), self._xnnpack), 0.05)
+        return best_time(load(serialize(chain(links)), self._xnnpack), 0.05)
 
     def time_op(self, op: Op) -> float | None:
         if op.name == "RESHAPE":
@@ -137,7 +137,7 @@ class LiteRT:
         there, back = (source.shape, result.shape), (result.shape, source.shape)
         short, long = (
             self._time_graph(
-                _chain(
+                chain(
                     [
                         ops.reshape(source.type, *shapes)
                         for shapes in [there, back] * pairs

@@ -209,7 +209,7 @@ def _reshape(kind: str, sizes: Sizes) -> Op:
 
 def _miscellany(kind: str, sizes: Sizes) -> Op:
     return sizes.choice(
-        [_fully_connected, partial(_unary, "ABS"), partial(_pad, "MIRROR_PAD")]
+        [_fully_connected, partial(_unary, "LEAKY_RELU"), partial(_pad, "PAD")]
     )(kind, sizes)
 
 

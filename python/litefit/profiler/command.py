@@ -1,0 +1,80 @@
+"""`python -m litefit profile`."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .backends import Backend
+
+_VELA_CONFIGS = {"ethos-u55": "ethos-u55-128", "ethos-u65": "ethos-u65-256"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Times generated ops in LiteRT on this machine, or asks Vela for its estimates, "
+        "and writes a target file for `litefit compile --target`."
+    )
+    parser.add_argument("--target", choices=["cpu", "xnnpack", *_VELA_CONFIGS], default="xnnpack", help="what to measure (default: xnnpack)")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the target file to write")
+    parser.add_argument("--base", type=Path, metavar="FILE", help="take the limits from this target file, not the built-in one")
+    parser.add_argument("--no-host", action="store_true", help="for xnnpack, don't measure the built-in kernels that it falls back on")
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=2, metavar="N", help="times to repeat the timings, keeping the best (default: 2)")
+
+
+def _profile(table: str, backend: "Backend", rounds: int) -> str:
+    import numpy as np
+
+    from .fit import fit, measure
+    from .target_file import format_costs
+
+    def progress(share: float) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{table}: {share:4.0%}\r", end="", file=sys.stderr, flush=True)
+
+    fits = fit(measure(backend, rounds, progress))
+    errors = np.concatenate([each.errors for each in fits])
+    print(
+        f"{table}: {len(errors)} ops {backend.describe()}; the fit is off by "
+        f"{np.median(errors):.0%} at the median and {np.quantile(errors, 0.9):.0%} at the 90th percentile"
+    )
+    return format_costs(table, backend, fits)
+
+
+def _make_text(arguments: argparse.Namespace) -> str:
+    from .backends import LiteRT, Vela
+    from .target_file import without_costs
+
+    if arguments.base:
+        parts = [without_costs(arguments.base.read_text())]
+    else:
+        parts = [f'version = 1\nextends = "{arguments.target}"\n']
+    if arguments.target in _VELA_CONFIGS:
+        parts.append(_profile("costs", Vela(_VELA_CONFIGS[arguments.target]), rounds=1))
+    else:
+        parts.append(_profile("costs", LiteRT(arguments.target == "xnnpack"), arguments.rounds))
+    if arguments.target == "xnnpack" and not arguments.no_host:
+        parts.append(_profile("host_costs", LiteRT(xnnpack=False), arguments.rounds))
+    return "\n".join(parts)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    output: Path = arguments.output
+    draft = output.with_name(f".{output.name}.{os.getpid()}")
+    try:
+        # Find out that the file can't be written before the long part.
+        draft.touch()
+        draft.write_text(_make_text(arguments))
+        draft.replace(output)
+    except ModuleNotFoundError as error:
+        package = "ethos-u-vela" if error.name == "ethosu" else "ai-edge-litert"
+        print(f"error: profiling {arguments.target} needs `pip install {package}`", file=sys.stderr)
+        return 1
+    except (OSError, UnicodeDecodeError) as error:
+        print(f"error: can't write {output}: {error}", file=sys.stderr)
+        return 1
+    finally:
+        draft.unlink(missing_ok=True)
+    return 0
