@@ -3,7 +3,7 @@
 #include "Calibrate/Statistics.h"
 
 #include "Support/Error.h"
-#include "llvm/Support/JSON.h"
+#include "Support/Json.h"
 
 #include <cmath>
 
@@ -188,30 +188,10 @@ static bool fromJSON(const json::Value &json, ValueStatistics &value,
 }
 } // namespace litefit
 
-/// The parser recurses, so a file must not nest without bound.
-static bool nestsTooDeeply(StringRef text) {
-  constexpr int maxDepth = 64;
-  int depth = 0;
-  bool inString = false;
-  for (size_t i = 0; i < text.size() && depth <= maxDepth; ++i) {
-    if (text[i] == '"')
-      inString = !inString;
-    else if (inString)
-      i += text[i] == '\\';
-    else
-      depth += (text[i] == '[' || text[i] == '{') -
-               (text[i] == ']' || text[i] == '}');
-  }
-  return depth > maxDepth;
-}
-
 llvm::Expected<Statistics> Statistics::parse(StringRef text) {
-  text.consume_front("\xEF\xBB\xBF");
-  if (nestsTooDeeply(text))
-    return makeError("it nests too deeply");
-  llvm::Expected<json::Value> json = json::parse(text);
+  llvm::Expected<json::Value> json = parseJson(text);
   if (!json)
-    return makeError("it is not JSON: {0}", toString(json.takeError()));
+    return json.takeError();
   const json::Object *top = json->getAsObject();
   if (!top || top->getString("format") != formatName)
     return makeError("it holds no statistics");

@@ -86,6 +86,11 @@ static Choice getSchemeChoice(Operation *op, const QuantizeOptions &options) {
   return choice;
 }
 
+PrecisionAttr litefit::getSchemePrecision(Operation *op,
+                                          const QuantizeOptions &options) {
+  return getSchemeChoice(op, options).get(op->getContext());
+}
+
 /// `wanted`, then what it falls back to, best first.
 static SmallVector<Choice> getFallbacks(Choice wanted, bool integerOnly) {
   SmallVector<Choice> choices;

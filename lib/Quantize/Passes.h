@@ -26,6 +26,10 @@ size_t setDefaultRanges(ModuleOp module, tfl::Range range);
 /// model already has, with no calibration.
 bool hasOwnRanges(ModuleOp module);
 
+/// What the scheme asks of `op`, before any fallback.
+tfl::PrecisionAttr getSchemePrecision(Operation *op,
+                                      const QuantizeOptions &options);
+
 /// May be run again after some ops' `tfl.precision` has been changed.
 LogicalResult choosePrecision(ModuleOp module, const QuantizeOptions &options);
 void quantizeActivations(ModuleOp module);

@@ -1,5 +1,6 @@
 add_litefit_library(Support
   Files.cpp
+  Json.cpp
   Parallel.cpp
   Progress.cpp
   NO_PCH)

@@ -1,0 +1,223 @@
+//===- JsonRecipe.cpp - Reads the recipes of litert-quantizer -------------===//
+
+#include "Recipe/Recipe.h"
+#include "Support/Error.h"
+#include "Support/Files.h"
+#include "Support/Json.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/Path.h"
+
+using namespace litefit;
+using enum tfl::NumberFormat;
+namespace json = llvm::json;
+using llvm::Expected;
+
+namespace {
+struct TensorConfig {
+  int bits = 0;
+  bool symmetric = true;
+  std::string granularity = "TENSORWISE";
+  std::string type = "INT";
+  /// Older files have it in place of a BLOCKWISE granularity.
+  int blockSize = 0;
+};
+
+struct OpConfig {
+  std::optional<TensorConfig> activations, weights;
+  std::string computePrecision = "FLOAT";
+  int64_t fewestWeights = 0;
+};
+
+struct Entry {
+  std::string regex, operation, algorithm;
+  std::optional<OpConfig> config;
+};
+
+bool require(bool holds, json::Path path, StringLiteral message) {
+  if (!holds)
+    path.report(message);
+  return holds;
+}
+
+bool fromJSON(const json::Value &value, TensorConfig &config, json::Path path) {
+  json::ObjectMapper object(value, path);
+  if (!object || !object.map("num_bits", config.bits) ||
+      !object.mapOptional("symmetric", config.symmetric) ||
+      !object.mapOptional("granularity", config.granularity) ||
+      !object.mapOptional("dtype", config.type) ||
+      !object.mapOptional("block_size", config.blockSize))
+    return false;
+  StringRef granularity = config.granularity;
+  bool isKnown = granularity == "TENSORWISE" || granularity == "CHANNELWISE" ||
+                 config.blockSize > 0 ||
+                 (granularity.consume_front("BLOCKWISE_") &&
+                  !granularity.getAsInteger(10, config.blockSize));
+  return require(isKnown && config.blockSize >= 0 && config.blockSize % 32 == 0,
+                 path.field("granularity"),
+                 "expected TENSORWISE, CHANNELWISE or BLOCKWISE_32, _64...") &&
+         require(llvm::is_contained({"INT", "UINT", "FLOAT"},
+                                    StringRef(config.type)),
+                 path.field("dtype"), "expected INT, UINT or FLOAT") &&
+         require(config.bits > 0, path.field("num_bits"),
+                 "expected a positive number");
+}
+
+bool fromJSON(const json::Value &value, OpConfig &config, json::Path path) {
+  json::ObjectMapper object(value, path);
+  return object && object.map("activation_tensor_config", config.activations) &&
+         object.map("weight_tensor_config", config.weights) &&
+         object.mapOptional("compute_precision", config.computePrecision) &&
+         object.mapOptional("min_weight_elements", config.fewestWeights) &&
+         require(config.computePrecision == "INTEGER" ||
+                     config.computePrecision == "FLOAT",
+                 path.field("compute_precision"), "expected INTEGER or FLOAT");
+}
+
+bool fromJSON(const json::Value &value, Entry &entry, json::Path path) {
+  json::ObjectMapper object(value, path);
+  if (!object || !object.map("regex", entry.regex) ||
+      !object.map("operation", entry.operation) ||
+      !object.map("algorithm_key", entry.algorithm))
+    return false;
+  return entry.algorithm == "no_quantize" ||
+         (object.map("op_config", entry.config) &&
+          require(entry.config && entry.config->weights,
+                  path.field("op_config"), "expected a weight_tensor_config"));
+}
+
+/// Turns entries into rules, and notes each thing that it can't keep.
+class Translator {
+public:
+  explicit Translator(Recipe &recipe) : recipe(recipe) {}
+  llvm::Error add(const Entry &entry, size_t number);
+
+private:
+  void translate(const OpConfig &config, Rule &rule);
+  void substitute(const Rule &rule, const Twine &asked, const Twine &used);
+
+  Recipe &recipe;
+};
+} // namespace
+
+void Translator::substitute(const Rule &rule, const Twine &asked,
+                            const Twine &used) {
+  recipe.warnings.push_back((rule.label + " asks for " + asked +
+                             ", which litefit lacks; it uses " + used +
+                             " instead")
+                                .str());
+}
+
+void Translator::translate(const OpConfig &config, Rule &rule) {
+  const TensorConfig &weights = *config.weights;
+  Rule::Precision &precision = *rule.precision;
+  if (weights.type == "FLOAT") {
+    precision.weights = weights.bits <= 16 ? Float16 : Float32;
+    rule.fewestWeights = std::max<int64_t>(config.fewestWeights, 1);
+    return;
+  }
+  precision.weights = weights.bits <= 4 ? Int4 : Int8;
+  if (weights.bits != 4 && weights.bits != 8)
+    substitute(rule, Twine(weights.bits) + "-bit weights",
+               stringifyEnum(precision.weights));
+  if (!weights.symmetric)
+    substitute(rule, "asymmetric weights", "symmetric ones");
+  rule.granularity = {weights.granularity == "TENSORWISE" && !weights.blockSize,
+                      unsigned(weights.blockSize)};
+
+  const std::optional<TensorConfig> &activations = config.activations;
+  if (!activations || activations->type == "FLOAT") {
+    precision.dynamic = config.computePrecision == "INTEGER";
+    rule.fewestWeights = std::max<int64_t>(config.fewestWeights, 1);
+    return;
+  }
+  precision.activations = activations->bits <= 8 ? Int8 : Int16;
+  rule.isUnsigned = activations->type == "UINT";
+  if (activations->bits != 8 && activations->bits != 16)
+    substitute(rule, Twine(activations->bits) + "-bit activations",
+               stringifyEnum(precision.activations));
+  if (activations->symmetric && precision.activations == Int8)
+    substitute(rule, "symmetric int8 activations", "asymmetric ones");
+}
+
+llvm::Error Translator::add(const Entry &entry, size_t number) {
+  Rule rule;
+  rule.label = llvm::formatv("rule {0} (regex '{1}', operation {2})", number,
+                             entry.regex, entry.operation);
+  if (entry.regex != ".*")
+    if (llvm::Error error =
+            NamePattern::compile(entry.regex).moveInto(rule.pattern))
+      return makeError("rule {0}: {1}", number, toString(std::move(error)));
+  if (entry.operation != "*")
+    rule.ops = {entry.operation == "CONV_2D_TRANSPOSE" ? "TRANSPOSE_CONV"
+                                                       : entry.operation};
+  rule.precision.emplace();
+  if (entry.config)
+    translate(*entry.config, rule);
+
+  if (!llvm::is_contained(
+          {"no_quantize", "min_max_uniform_quantize", "float_casting"},
+          StringRef(entry.algorithm)))
+    substitute(rule, "the algorithm " + entry.algorithm,
+               "its own uniform rounding (error-compensated, given --data)");
+  recipe.rules.push_back(std::move(rule));
+  return llvm::Error::success();
+}
+
+/// The indices of the entries in force, weakest first. Those with one regex
+/// rank where it first appears; among them `*` replaces all before it, and any
+/// other operation replaces its own.
+static std::vector<size_t> rankEntries(ArrayRef<Entry> entries) {
+  llvm::MapVector<StringRef, llvm::MapVector<StringRef, size_t>> scopes;
+  for (auto [index, entry] : llvm::enumerate(entries)) {
+    if (entry.operation == "*")
+      scopes[entry.regex].clear();
+    scopes[entry.regex][entry.operation] = index;
+  }
+  std::vector<size_t> order;
+  for (const auto &scope : llvm::make_second_range(scopes))
+    llvm::append_range(order, llvm::make_second_range(scope));
+  return order;
+}
+
+/// A file for a bundle of models maps each kind to a list of rules, or to a
+/// file beside it that holds one. A lone model takes the default.
+static Expected<json::Value> findRules(StringRef text, StringRef path) {
+  Expected<json::Value> root = parseJson(text);
+  if (!root || !root->getAsObject())
+    return root;
+  json::Value *rules = root->getAsObject()->get("default");
+  if (!rules)
+    return makeError("it must be a list of rules, or an object whose "
+                     "\"default\" is one or names a file of them");
+  if (!rules->getAsString())
+    return std::move(*rules);
+  SmallString<128> other(*rules->getAsString());
+  llvm::sys::path::make_absolute(llvm::sys::path::parent_path(path), other);
+  auto file = mapFile(other);
+  if (!file)
+    return file.takeError();
+  return parseJson((*file)->getBuffer());
+}
+
+static llvm::Error addRules(StringRef text, Recipe &recipe) {
+  Expected<json::Value> rules = findRules(text, recipe.path);
+  if (!rules)
+    return rules.takeError();
+  std::vector<Entry> entries;
+  json::Path::Root root("rules");
+  if (!fromJSON(*rules, entries, root))
+    return root.getError();
+  Translator translator(recipe);
+  for (size_t index : rankEntries(entries))
+    if (llvm::Error error = translator.add(entries[index], index + 1))
+      return error;
+  return llvm::Error::success();
+}
+
+Expected<Recipe> litefit::parseJsonRecipe(StringRef text, StringRef path) {
+  Recipe recipe = {.path = path.str(), .scheme = Scheme::Keep, .isJson = true};
+  if (llvm::Error error = addRules(text, recipe))
+    return makeError("{0} is not a recipe of litert-quantizer: {1}", path,
+                     toString(std::move(error)));
+  return recipe;
+}

@@ -1,0 +1,39 @@
+//===- Recipe.cpp - Rules that give ops their precision and device --------===//
+
+#include "Recipe/Recipe.h"
+
+#include "Dialect/Values.h"
+#include "Support/Files.h"
+#include "llvm/Support/JSON.h"
+
+using namespace litefit;
+
+/// TOML too may start with a bracket, but then a key follows.
+static bool isJson(StringRef text) {
+  text = text.ltrim();
+  return text.starts_with("{") ||
+         (text.consume_front("[") &&
+          (text.ltrim().starts_with("{") || text.ltrim().starts_with("]")));
+}
+
+llvm::Expected<Recipe> Recipe::read(StringRef path) {
+  auto file = mapFile(path);
+  if (!file)
+    return file.takeError();
+  StringRef text = (*file)->getBuffer();
+  text.consume_front("\xEF\xBB\xBF");
+  return path.ends_with_insensitive(".json") || ::isJson(text)
+             ? parseJsonRecipe(text, path)
+             : parseTomlRecipe(text, path);
+}
+
+std::pair<StringRef, unsigned> OpIdentities::next(Operation *op) {
+  // A tensor's name may be any bytes, but a recipe is UTF-8.
+  StringRef name = tfl::getTensorName(op->getLoc());
+  auto &entry = *counts
+                     .try_emplace(llvm::json::isUTF8(name)
+                                      ? name.str()
+                                      : llvm::json::fixUTF8(name))
+                     .first;
+  return {entry.getKey(), ++entry.getValue()};
+}
