@@ -3,7 +3,6 @@
 # loaded at every start and shipped in every wheel.
 
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-find_package(Threads REQUIRED)
 
 function(litefit_collect_mlir_archives target)
   if(NOT target MATCHES "^MLIR" OR target IN_LIST mlir_seen)

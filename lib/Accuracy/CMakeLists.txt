@@ -1,5 +1,3 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-
 litefit_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Accuracy)
 
 add_litefit_library(Rounding Rounding.cpp HOT NO_PCH)

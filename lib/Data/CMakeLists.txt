@@ -1,7 +1,3 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(SampleFormats REQUIRED IMPORTED_TARGET
-  libexif libturbojpeg minizip spng zlib)
-
 add_litefit_library(Data
   Array.cpp
   Conversion.cpp

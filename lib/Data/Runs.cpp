@@ -130,9 +130,9 @@ static std::optional<ArrayFit> fitArray(const Array &array,
     single = fitRow(shape, input);
   if (!shape.empty() && (stack = fitRow(shape.drop_front(), input)))
     stack->isStack = true;
-  // Either reading may fit a dynamic shape. Prefer the one that adds no axis
-  // but the batch.
-  if (single && (!stack || shape.size() < input.size()))
+  // Either reading may fit a dynamic shape. A file is one sample if it lacks
+  // only the batch, or if the input is a plain vector.
+  if (single && (!stack || shape.size() < input.size() || input.size() == 1))
     return single;
   return stack;
 }

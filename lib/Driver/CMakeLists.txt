@@ -1,4 +1,5 @@
 set(phases
+  LitefitAccuracy
   LitefitCalibrate
   LitefitFlatbuffer
   LitefitPlace
@@ -8,8 +9,11 @@ set(phases
 add_litefit_library(Registration Registration.cpp LINK ${phases})
 
 add_litefit_library(Driver
+  Budgeting.cpp
   Calibrate.cpp
   Compile.cpp
+  ExportSamples.cpp
   Inspect.cpp
   Job.cpp
-  LINK ${phases} LitefitReport LitefitTargets)
+  Placement.cpp
+  LINK ${phases} LitefitBudget LitefitRecipe LitefitReport LitefitTargets)

@@ -2,6 +2,7 @@
 
 #include "Driver/Registration.h"
 
+#include "Accuracy/Passes.h"
 #include "Calibrate/Passes.h"
 #include "Place/Passes.h"
 #include "Quantize/Passes.h"
@@ -14,5 +15,6 @@ void litefit::registerAllPasses() {
   registerSimplifyPasses();
   registerCalibratePasses();
   registerQuantizePasses();
+  registerAccuracyPasses();
   registerPlacePasses();
 }

@@ -1,5 +1,3 @@
-find_package(FlatBuffers REQUIRED CONFIG)
-
 # compile_schema(<name> [flatc flag]...) makes the accessors for <name>.fbs.
 function(compile_schema name)
   set(header ${CMAKE_CURRENT_BINARY_DIR}/${name}_generated.h)

@@ -26,5 +26,3 @@ add_litefit_library(Place
   TargetPrecision.cpp
   VerifyPlacement.cpp
   LINK LitefitPlaceSearch LitefitTargets re2)
-target_sources(LitefitDriver PRIVATE ../Driver/Budgeting.cpp ../Driver/Placement.cpp)
-target_link_libraries(LitefitDriver PUBLIC LitefitBudget)

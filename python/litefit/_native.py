@@ -49,7 +49,7 @@ def stream(*arguments: object, messages: IO[str] | None = None) -> Iterator[IO[b
     An exception in the block, such as Ctrl-C, stops the program. What the program had
     to say goes to `messages` if it succeeds, and into a LitefitError if not.
     """
-    command = [find_program(), *map(str, arguments)]
+    command = [str(find_program()), *map(str, arguments)]
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
         with subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors

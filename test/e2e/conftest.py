@@ -1,10 +1,15 @@
 """Fixtures for the end-to-end tests. The helpers are in `support`."""
 
 import itertools
+import os
 
 import numpy as np
 import pytest
 from support import Model, litefit, litefit_opt, shared_folder
+from support.tools import BIN
+
+# The Python package runs the programs that were just built.
+os.environ["LITEFIT_BIN"] = str(BIN)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 //===- Main.cpp - The litefit program -------------------------------------===//
 
 #include "Driver/Commands.h"
+#include "Driver/ExportSamples.h"
 #include "Flags.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -42,6 +43,14 @@ static void addInspectFlags(Command &command, InspectOptions &options) {
                           {"--json", "", "Print JSON", storeIn(options.json)}});
 }
 
+static void addSamplesFlags(Command &command, ExportSamplesOptions &options) {
+  command.add("Options", {getModelArgument(options.model),
+                          {"-o,--output", "FILE", "The samples, or - for standard output",
+                           storeIn(options.output), Flag::Required},
+                          getThreadsFlag()});
+  addSampleFlags(command, options.samples, /*areRequired=*/true);
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg("This crash is a bug in litefit; please report it.\n");
@@ -69,7 +78,12 @@ int main(int argc, char **argv) {
       makeAction(line.addCommand("inspect", "Show what a model is made of",
                                  R"(Example:
   litefit inspect model.tflite --target ethos-u55)"),
-                 addInspectFlags, inspect)};
+                 addInspectFlags, inspect),
+      makeAction(line.addCommand("samples",
+                                 "Write samples as a model is given them",
+                                 R"(Example:
+  litefit samples model.tflite --data photos/ --mean 0 --std 255 -o ready.bin)"),
+                 addSamplesFlags, exportSamples)};
 
   if (std::optional<int> status = line.parse(argc, argv))
     return *status;

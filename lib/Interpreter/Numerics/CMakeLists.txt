@@ -1,8 +1,3 @@
-# Not find_package(dnnl), which asks for the OpenCL headers.
-find_library(DNNL_LIBRARY dnnl REQUIRED)
-find_library(GOMP_LIBRARY libgomp.so.1 REQUIRED)
-find_package(hwy 1.0 REQUIRED CONFIG)
-
 add_litefit_library(Numerics
   Convolution.cpp
   Elementwise.cpp

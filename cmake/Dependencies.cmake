@@ -1,0 +1,16 @@
+# The libraries that litefit's own link, besides MLIR. Projects that link an
+# installed litefit read this file too.
+
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(FlatBuffers REQUIRED CONFIG)
+find_package(hwy 1.0 REQUIRED CONFIG)
+find_package(Threads REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SampleFormats REQUIRED IMPORTED_TARGET
+  libexif libturbojpeg minizip spng zlib)
+pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
+
+# Not find_package(dnnl), which asks for the OpenCL headers.
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_library(GOMP_LIBRARY libgomp.so.1 REQUIRED)

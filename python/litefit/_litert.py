@@ -1,0 +1,59 @@
+"""Runs models in the real LiteRT, which is an optional dependency."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._native import LitefitError
+from ._workspace import Model
+
+
+def load(model: Model, xnnpack: bool, delegates: Sequence[Any] = ()) -> Any:
+    """Returns an interpreter that is ready to run."""
+    try:
+        from ai_edge_litert import interpreter as litert
+    except ImportError as error:
+        raise LitefitError("this needs LiteRT: pip install ai-edge-litert") from error
+
+    kinds = litert.OpResolverType
+    resolver = kinds.AUTO if xnnpack else kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    try:
+        interpreter = litert.Interpreter(
+            model_path=path,
+            model_content=None
+            if isinstance(model, str | os.PathLike)
+            else bytes(model),
+            experimental_delegates=list(delegates),
+            experimental_op_resolver_type=resolver,
+        )
+        interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        raise LitefitError(
+            f"LiteRT can't load {path or 'the model'}: {error}"
+        ) from None
+    return interpreter
+
+
+def invoke(interpreter: Any, inputs: Sequence[ArrayLike]) -> list[NDArray[Any]]:
+    """Runs the first subgraph on values of its own types, in the order of its inputs."""
+    try:
+        feed = list(zip(interpreter.get_input_details(), inputs, strict=True))
+        resized = [(d, x) for d, x in feed if tuple(d["shape"]) != np.shape(x)]
+        for detail, value in resized:
+            interpreter.resize_tensor_input(
+                detail["index"], np.shape(value), strict=True
+            )
+        if resized:
+            interpreter.allocate_tensors()
+        for detail, value in feed:
+            interpreter.set_tensor(detail["index"], value)
+        interpreter.invoke()
+    except (ValueError, RuntimeError) as error:
+        raise LitefitError(f"LiteRT can't run the model: {error}") from None
+    return [
+        interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()
+    ]
