@@ -11,9 +11,12 @@ add_litefit_library(Registration Registration.cpp LINK ${phases})
 add_litefit_library(Driver
   Budgeting.cpp
   Calibrate.cpp
+  Compare.cpp
   Compile.cpp
   ExportSamples.cpp
   Inspect.cpp
   Job.cpp
   Placement.cpp
-  LINK ${phases} LitefitBudget LitefitRecipe LitefitReport LitefitTargets)
+  Reports.cpp
+  LINK ${phases} LitefitBudget LitefitCompare LitefitRecipe LitefitReport
+       LitefitTargets)

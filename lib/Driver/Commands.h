@@ -14,6 +14,8 @@ namespace litefit {
 
 LogicalResult compile(const CompileOptions &options, raw_ostream &out);
 LogicalResult calibrate(const CalibrateOptions &options, raw_ostream &out);
+/// Its reports are also written if it fails for `minSqnr`, which they explain.
+LogicalResult compare(const CompareOptions &options, raw_ostream &out);
 LogicalResult inspect(const InspectOptions &options, raw_ostream &out);
 
 } // namespace litefit

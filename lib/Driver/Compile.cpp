@@ -1,10 +1,12 @@
 //===- Compile.cpp - litefit compile --------------------------------------===//
 
 #include "Accuracy/Diagnosis.h"
+#include "Compare/ComparisonReport.h"
 #include "Driver/Budgeting.h"
 #include "Driver/Commands.h"
 #include "Driver/Job.h"
 #include "Driver/Placement.h"
+#include "Driver/Reports.h"
 #include "Evaluate/Comparison.h"
 #include "Flatbuffer/ModelFile.h"
 #include "Quantize/Passes.h"
@@ -29,7 +31,7 @@ public:
   LogicalResult run(raw_ostream &out) {
     if (failed(checkPaths()) || failed(loadTargets()) || failed(load()) ||
         failed(calibrate()) || failed(fit()) || failed(measure()) ||
-        failed(writePlacement()) || failed(write()))
+        failed(writePlacement()) || failed(measureForPage()) || failed(write()))
       return failure();
     report.printSummary(out);
     return success();
@@ -48,6 +50,7 @@ private:
   LogicalResult finish(ModuleOp model, const Samples *fitted);
   LogicalResult measure();
   LogicalResult writePlacement();
+  LogicalResult measureForPage();
   LogicalResult write();
 
   CompileOptions options;
@@ -57,6 +60,8 @@ private:
   OwningOpRef<ModuleOp> module;
   /// The float model with its final ranges; null if nothing is quantized.
   OwningOpRef<ModuleOp> prepared;
+  /// The same for each trial of a budget, if a page is to show it.
+  DenseMap<Operation *, OwningOpRef<ModuleOp>> preparedTrials;
   std::optional<Samples> samples;
   /// The float model's outputs on a few of the samples.
   std::optional<Reference> reference;
@@ -165,7 +170,10 @@ LogicalResult Compilation::fit() {
   if (!options.budget.isSet())
     return finish(*module, samples ? &*samples : nullptr);
   auto finishTrial = [&](ModuleOp trial, const Samples *fitted) {
-    return finish(trial, fitted);
+    LogicalResult result = finish(trial, fitted);
+    if (includesPage(options.reports))
+      preparedTrials[trial] = std::move(prepared);
+    return result;
   };
   module = finishWithinBudget(*module, *samples, options, finishTrial, report)
                .value_or(nullptr);
@@ -219,6 +227,22 @@ LogicalResult Compilation::writePlacement() {
                      getOutputPaths(), job, text);
 }
 
+LogicalResult Compilation::measureForPage() {
+  if (!includesPage(options.reports))
+    return success();
+  ModuleOp floatModel = prepared ? *prepared : *preparedTrials[*module];
+  if (floatModel && samples) {
+    FailureOr<TensorErrors> errors =
+        compareTensors(floatModel, *module, *samples, /*mayBeRescaled=*/false);
+    if (failed(errors))
+      return failure();
+    for (auto &[key, value] : describeTensors(*errors, *module))
+      report.sections[key] = std::move(value);
+  }
+  return addPrediction(report.sections, *module, floatModel, options.targets,
+                       job);
+}
+
 LogicalResult Compilation::write() {
   if (failed(writeModelFile(*module, options.output)))
     return failure();
@@ -232,13 +256,10 @@ LogicalResult Compilation::write() {
   report.warnings = job.getWarnings();
   report.notes = job.getNotes();
   report.describe(*module);
-  for (StringRef path : options.reports) {
-    llvm::json::Value json = report.toJSON();
-    if (failed(
-            job.check(writeFile(path, llvm::formatv("{0:2}\n", json).str()))))
-      return failure();
-  }
-  return success();
+  if (options.reports.empty())
+    return success();
+  addOps(report.sections, *module);
+  return writeReports(options.reports, report.toJSON(), job);
 }
 
 LogicalResult litefit::compile(const CompileOptions &options,

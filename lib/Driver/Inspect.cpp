@@ -3,6 +3,7 @@
 #include "Driver/Commands.h"
 #include "Driver/Job.h"
 #include "Driver/Placement.h"
+#include "Driver/Reports.h"
 #include "Report/Inventory.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -26,9 +27,12 @@ LogicalResult litefit::inspect(const InspectOptions &options,
     return success();
   }
   llvm::json::Object report = describeModel(*module, bytes);
-  if (!options.targets.empty())
-    for (auto &[key, value] : describePlacement(*module, *platform))
-      report[key.str()] = std::move(value);
+  if (!options.targets.empty()) {
+    llvm::json::Object placement = describePlacement(*module, *platform);
+    addDevices(*report.getArray("ops"), placement);
+    for (auto &[key, value] : placement)
+      report.try_emplace(key.str(), std::move(value));
+  }
   out << llvm::formatv("{0:2}\n", llvm::json::Value(std::move(report)));
   return success();
 }

@@ -13,6 +13,8 @@ public:
   Job();
 
   OwningOpRef<ModuleOp> readModel(StringRef path);
+  /// Names what errors are about, which is otherwise the model last read.
+  void setSubject(StringRef subject) { modelPath = subject; }
 
   /// Reports `error`, if it is one.
   LogicalResult check(llvm::Error error);

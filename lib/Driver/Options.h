@@ -40,6 +40,15 @@ struct CalibrateOptions {
   SampleOptions samples;
 };
 
+struct CompareOptions {
+  std::string reference, candidate;
+  SampleOptions samples;
+  std::vector<std::string> reports;
+  /// The command fails if an output has less.
+  std::optional<double> minSqnr;
+  bool json = false;
+};
+
 struct InspectOptions {
   std::string model;
   std::vector<std::string> targets;

@@ -26,10 +26,6 @@ void CompileReport::describe(ModuleOp module) {
   });
 }
 
-static json::Object describeFile(StringRef path, uint64_t bytes) {
-  return json::Object{{"path", toUtf8(path)}, {"bytes", bytes}};
-}
-
 json::Object CompileReport::toJSON() const {
   json::Object report = sections;
   report["version"] = reportVersion;

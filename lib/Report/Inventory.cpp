@@ -75,7 +75,17 @@ static SmallVector<int64_t> getShape(Value value) {
   });
 }
 
-static json::Object describeTensor(StringRef name, Value value) {
+std::string litefit::formatType(Value value) {
+  SmallVector<int64_t> shape = getShape(value);
+  return llvm::formatv("{0} [{1}]", getTypeName(value),
+                       llvm::make_range(shape.begin(), shape.end()));
+}
+
+json::Object litefit::describeFile(StringRef path, uint64_t bytes) {
+  return json::Object{{"path", toUtf8(path)}, {"bytes", bytes}};
+}
+
+json::Object litefit::describeTensor(StringRef name, Value value) {
   json::Object tensor{{"name", toUtf8(name)},
                       {"shape", json::Array(getShape(value))},
                       {"type", getTypeName(value)}};
@@ -110,34 +120,63 @@ static size_t countSubgraphs(ModuleOp module) {
   return llvm::range_size(module.getOps<func::FuncOp>());
 }
 
-json::Object litefit::describeModel(ModuleOp module, uint64_t bytes) {
+OpNumbers litefit::numberOps(ModuleOp module) {
+  OpNumbers numbers;
+  module.walk([&](Operation *op) {
+    if (isOperator(op))
+      numbers.try_emplace(op, numbers.size());
+  });
+  return numbers;
+}
+
+static json::Object describeOp(Operation *op, const OpNumbers &numbers) {
+  SetVector<size_t> sources;
+  for (Value operand : op->getOperands())
+    if (auto found = numbers.find(operand.getDefiningOp());
+        found != numbers.end())
+      sources.insert(found->second);
+  json::Object fields{{"name", toUtf8(getOperatorName(op))},
+                      {"tensor", toUtf8(getTensorName(op->getLoc()))},
+                      {"precision", getPrecisionName(op)},
+                      {"sources", json::Array(sources)}};
+  if (op->getNumResults() > 0)
+    fields["shape"] = json::Array(getShape(op->getResult(0)));
+  if (StringRef reason = getFallbackReason(op); !reason.empty())
+    fields["fallback_reason"] = toUtf8(reason);
+  return fields;
+}
+
+json::Array litefit::describeOps(ModuleOp module) {
+  OpNumbers numbers = numberOps(module);
   json::Array ops;
   for (auto [subgraph, function] :
        llvm::enumerate(module.getOps<func::FuncOp>())) {
     int64_t index = 0;
-    for (Operation &op : function.getOps())
-      if (isOperator(&op))
-        ops.push_back(
-            json::Object{{"subgraph", subgraph},
-                         {"index", index++},
-                         {"name", toUtf8(getOperatorName(&op))},
-                         {"tensor", toUtf8(getTensorName(op.getLoc()))},
-                         {"precision", getPrecisionName(&op)}});
+    for (Operation &op : function.getOps()) {
+      if (!isOperator(&op))
+        continue;
+      json::Object fields = describeOp(&op, numbers);
+      fields["subgraph"] = subgraph;
+      fields["index"] = index++;
+      ops.push_back(std::move(fields));
+    }
   }
+  return ops;
+}
+
+json::Object litefit::describeModel(ModuleOp module, uint64_t bytes) {
   return json::Object{{"version", reportVersion},
                       {"bytes", bytes},
                       {"subgraphs", countSubgraphs(module)},
                       {"signatures", describeSignatures(module)},
                       {"precisions", OpCounts::count(module).toJSON()},
-                      {"ops", std::move(ops)}};
+                      {"ops", describeOps(module)}};
 }
 
 static void printTensor(StringRef role, StringRef name, Value value,
                         raw_ostream &os) {
-  os << llvm::formatv("  {0,-7}{1}: {2} [", role, toPrintable(name),
-                      getTypeName(value));
-  llvm::interleaveComma(getShape(value), os);
-  os << ']';
+  os << llvm::formatv("  {0,-7}{1}: {2}", role, toPrintable(name),
+                      formatType(value));
   if (auto type = getUniformType(value))
     os << llvm::format(", scale %g", type.getScale()) << ", zero point "
        << type.getZeroPoint();

@@ -24,6 +24,18 @@ struct OpCounts {
   std::string summarize() const;
 };
 
+/// Each operator's place among those of all subgraphs, in the file's order.
+using OpNumbers = llvm::DenseMap<mlir::Operation *, size_t>;
+OpNumbers numberOps(mlir::ModuleOp module);
+
+/// The operators in that order, each with the numbers of those that it reads.
+llvm::json::Array describeOps(mlir::ModuleOp module);
+
+llvm::json::Object describeFile(llvm::StringRef path, uint64_t bytes);
+llvm::json::Object describeTensor(llvm::StringRef name, mlir::Value value);
+/// "int8 [1, 16]"
+std::string formatType(mlir::Value value);
+
 /// The entry points of `module`, with the name, shape, type and quantization of
 /// each input and output.
 llvm::json::Array describeSignatures(mlir::ModuleOp module);

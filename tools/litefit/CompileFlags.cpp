@@ -19,14 +19,6 @@ static FlagParser storeRange(std::optional<tfl::Range> &range) {
   };
 }
 
-static FlagParser appendReport(std::vector<std::string> &paths) {
-  return [&](StringRef path) {
-    paths.push_back(path.str());
-    return path.ends_with_insensitive(".json") ? ""
-                                               : "the name must end in .json";
-  };
-}
-
 static FlagParser disableTechniques(AccuracyOptions &accuracy) {
   return [&](StringRef names) -> std::string {
     if (names == "all") {
@@ -119,8 +111,7 @@ void litefit::addCompileFlags(Command &command, CompileOptions &options) {
               {getModelArgument(options.model),
                {"-o,--output", "FILE", "A .tflite, or a C array as .cc or .h",
                 storeIn(options.output), Flag::Required},
-               {"--report", "FILE", "Also write a .json report; repeatable",
-                appendReport(options.reports), Flag::Repeatable},
+               getReportFlag(options.reports),
                getThreadsFlag()});
   addSampleFlags(command, options.samples);
   addQuantizeFlags(command, options);

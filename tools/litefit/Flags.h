@@ -9,6 +9,7 @@
 namespace litefit {
 
 Flag getModelArgument(std::string &path);
+Flag getReportFlag(std::vector<std::string> &paths);
 Flag getThreadsFlag();
 void addSampleFlags(Command &command, SampleOptions &options,
                     bool areRequired = false);

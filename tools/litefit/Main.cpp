@@ -35,6 +35,20 @@ static void addCalibrateFlags(Command &command, CalibrateOptions &options) {
   addSimplifyFlags(command, options.simplify);
 }
 
+static void addCompareFlags(Command &command, CompareOptions &options) {
+  command.add("Options",
+              {{"REFERENCE", "FILE", "The .tflite to measure against",
+                storeIn(options.reference), Flag::Required},
+               {"CANDIDATE", "FILE", "The .tflite to measure",
+                storeIn(options.candidate), Flag::Required},
+               {"--min-sqnr", "DB", "Fail if an output has a lower SQNR",
+                storeIn(options.minSqnr)},
+               {"--json", "", "Print JSON", storeIn(options.json)},
+               getReportFlag(options.reports),
+               getThreadsFlag()});
+  addSampleFlags(command, options.samples, /*areRequired=*/true);
+}
+
 static void addInspectFlags(Command &command, InspectOptions &options) {
   command.add("Options", {getModelArgument(options.model),
                           {"--target", "NAME|FILE",
@@ -44,10 +58,11 @@ static void addInspectFlags(Command &command, InspectOptions &options) {
 }
 
 static void addSamplesFlags(Command &command, ExportSamplesOptions &options) {
-  command.add("Options", {getModelArgument(options.model),
-                          {"-o,--output", "FILE", "The samples, or - for standard output",
-                           storeIn(options.output), Flag::Required},
-                          getThreadsFlag()});
+  command.add("Options",
+              {getModelArgument(options.model),
+               {"-o,--output", "FILE", "The samples, or - for standard output",
+                storeIn(options.output), Flag::Required},
+               getThreadsFlag()});
   addSampleFlags(command, options.samples, /*areRequired=*/true);
 }
 
@@ -75,6 +90,12 @@ int main(int argc, char **argv) {
   litefit calibrate model.tflite --data b.npz -o b.json
   litefit compile model.tflite --ranges a.json --ranges b.json -o int8.tflite)"),
                  addCalibrateFlags, calibrate),
+      makeAction(line.addCommand("compare",
+                                 "Measure one model's error against another",
+                                 R"(Examples:
+  litefit compare model.tflite int8.tflite --data test.npz --report report.html
+  litefit compare model.tflite int8.tflite --data test.npz --min-sqnr 20)"),
+                 addCompareFlags, compare),
       makeAction(line.addCommand("inspect", "Show what a model is made of",
                                  R"(Example:
   litefit inspect model.tflite --target ethos-u55)"),

@@ -1,6 +1,7 @@
 //===- SharedFlags.cpp - Flags that several commands have -----------------===//
 
 #include "Flags.h"
+#include "Report/ReportFile.h"
 #include "Support/Parallel.h"
 
 using namespace litefit;
@@ -12,6 +13,17 @@ static constexpr StringLiteral stateNames[] = {"auto", "reset", "carry"};
 
 Flag litefit::getModelArgument(std::string &path) {
   return {"MODEL", "FILE", "A .tflite", storeIn(path), Flag::Required};
+}
+
+Flag litefit::getReportFlag(std::vector<std::string> &paths) {
+  auto append = [&](StringRef path) {
+    paths.push_back(path.str());
+    return isPage(path) || path.ends_with_insensitive(".json")
+               ? ""
+               : "the name must end in .html or .json";
+  };
+  return {"--report", "FILE", "Also write a report, .html or .json; repeatable",
+          append, Flag::Repeatable};
 }
 
 Flag litefit::getThreadsFlag() {
