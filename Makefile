@@ -39,9 +39,11 @@ wheel: .venv/installed
 packages:
 	@setup/install-packages setup/apt-build.txt setup/apt-test.txt
 
-.venv/installed: setup/requirements.txt | packages
+.venv/installed: setup/requirements.txt setup/requirements-old-runtime.txt | packages
 	test -x $(VENV)/pip || python3 -m venv .venv
 	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
+	$(VENV)/pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+	    --target .venv/old-runtime --requirement setup/requirements-old-runtime.txt
 	@touch $@
 
 clean:

@@ -8,7 +8,7 @@ find_package(Threads REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SampleFormats REQUIRED IMPORTED_TARGET
-  libexif libturbojpeg minizip spng zlib)
+  libexif libturbojpeg spng zlib)
 pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
 
 # Not find_package(dnnl), which asks for the OpenCL headers.

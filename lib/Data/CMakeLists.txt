@@ -10,5 +10,6 @@ add_litefit_library(Data
   Resize.cpp
   Runs.cpp
   Sources.cpp
+  Zip.cpp
   HOT NO_PCH
   LINK LitefitSupport PkgConfig::SampleFormats)

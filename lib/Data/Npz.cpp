@@ -2,34 +2,15 @@
 
 #include "Data/Array.h"
 
+#include "Data/Zip.h"
 #include "Support/Error.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
-#include <minizip/unzip.h>
-
 using namespace llvm;
 using namespace litefit;
 using namespace litefit::data;
-
-namespace {
-
-using Archive = std::unique_ptr<void, decltype(&unzClose)>;
-
-/// Where a member is, so that it can be loaded after the archive is closed.
-struct Entry {
-  std::string path;
-  unz64_file_pos position;
-  unz_file_info64 info;
-  uint64_t dataOffset;
-};
-
-} // namespace
-
-static Archive openArchive(const std::string &path) {
-  return {unzOpen64(path.c_str()), unzClose};
-}
 
 static Error damaged(StringRef path) {
   return makeError("{0}: the .npz is damaged or cut short; save it again with "
@@ -37,45 +18,28 @@ static Error damaged(StringRef path) {
                    path);
 }
 
-static Expected<Bytes> mapStored(const Entry &entry) {
-  Expected<Bytes> bytes = mapBytes(entry.path);
-  if (!bytes)
-    return bytes.takeError();
-  uint64_t size = entry.info.uncompressed_size;
-  bytes->data = bytes->data.substr(entry.dataOffset, size);
+static Expected<Bytes> mapStored(const ZipMember &member, StringRef path,
+                                 Bytes archive) {
+  StringRef content = archive.data.substr(member.offset, member.size);
   // A checksum of a large member would be one more pass over the disk.
   constexpr uint64_t maxCheckedSize = 16 << 20;
-  if (bytes->data.size() != size ||
-      (size <= maxCheckedSize &&
-       crc32(0, bytes->data.bytes_begin(), size) != entry.info.crc))
-    return damaged(entry.path);
-  return bytes;
-}
-
-/// Returns false if the member is damaged.
-static bool inflateTo(const Entry &entry, raw_fd_ostream &stream) {
-  Archive archive = openArchive(entry.path);
-  if (!archive || unzGoToFilePos64(archive.get(), &entry.position) != UNZ_OK ||
-      unzOpenCurrentFile(archive.get()) != UNZ_OK)
-    return false;
-  std::vector<char> chunk(1 << 18);
-  int count;
-  while ((count = unzReadCurrentFile(archive.get(), chunk.data(),
-                                     chunk.size())) > 0 &&
-         !stream.has_error())
-    stream.write(chunk.data(), count);
-  return count == 0 && unzCloseCurrentFile(archive.get()) == UNZ_OK &&
-         stream.tell() == entry.info.uncompressed_size;
+  if (content.size() != member.size ||
+      (member.size <= maxCheckedSize &&
+       !member.unpack(archive.data, [](StringRef) { return true; })))
+    return damaged(path);
+  archive.data = content;
+  return archive;
 }
 
 /// Deflate has no random access, so the member goes to a nameless temporary
 /// file, which is then mapped like a stored one.
-static Expected<Bytes> mapDeflated(const Entry &entry) {
+static Expected<Bytes> mapDeflated(const ZipMember &member, StringRef path,
+                                   StringRef archive) {
   auto cannotUnpack = [&](std::error_code code) {
     return makeError("{0}: can't unpack it to a temporary file: {1}; point "
                      "TMPDIR at a folder with room for {2} bytes, or save it "
                      "with numpy.savez",
-                     entry.path, code.message(), entry.info.uncompressed_size);
+                     path, code.message(), member.size);
   };
   int descriptor;
   SmallString<128> name;
@@ -87,12 +51,15 @@ static Expected<Bytes> mapDeflated(const Entry &entry) {
   if (std::error_code code = sys::fs::remove(name))
     return cannotUnpack(code);
 
-  bool isWhole = inflateTo(entry, stream);
+  bool isWhole = member.unpack(archive, [&](StringRef piece) {
+    stream << piece;
+    return !stream.has_error();
+  });
   stream.flush();
   if (stream.has_error())
     return cannotUnpack(stream.error());
   if (!isWhole)
-    return damaged(entry.path);
+    return damaged(path);
   auto file = MemoryBuffer::getOpenFile(descriptor, name, stream.tell(),
                                         /*RequiresNullTerminator=*/false);
   if (!file)
@@ -101,64 +68,55 @@ static Expected<Bytes> mapDeflated(const Entry &entry) {
   return Bytes{content, std::move(*file)};
 }
 
-/// Reads the header of the archive's current member.
-static Expected<NpzMember> openMember(unzFile archive, StringRef path) {
-  Entry entry{path.str()};
-  std::array<char, 4096> name{}, start;
-  if (unzGetCurrentFileInfo64(archive, &entry.info, name.data(),
-                              name.size() - 1, nullptr, 0, nullptr,
-                              0) != UNZ_OK ||
-      unzGetFilePos64(archive, &entry.position) != UNZ_OK)
-    return damaged(path);
-  bool isStored = entry.info.compression_method == 0;
-  bool isEncrypted = entry.info.flag & 1;
-  if (isEncrypted || (!isStored && entry.info.compression_method != Z_DEFLATED))
+/// Maps the archive anew, so that thousands of them can be open.
+static Expected<Bytes> load(const ZipMember &member, StringRef path) {
+  Expected<Bytes> archive = mapBytes(path);
+  if (!archive)
+    return archive.takeError();
+  return member.method == ZipMember::Stored
+             ? mapStored(member, path, std::move(*archive))
+             : mapDeflated(member, path, archive->data);
+}
+
+static Expected<NpzMember> openMember(const ZipMember &member, StringRef path,
+                                      StringRef archive) {
+  if (member.method == ZipMember::Unreadable)
     return makeError("{0}: it is encrypted, or compressed by another method "
                      "than deflate; save it with numpy.savez",
                      path);
-  if (unzOpenCurrentFile(archive) != UNZ_OK)
-    return damaged(path);
-  entry.dataOffset = unzGetCurrentFileZStreamPos64(archive);
-  int count = unzReadCurrentFile(archive, start.data(), start.size());
-  if (count < 0 || unzCloseCurrentFile(archive) != UNZ_OK)
+  constexpr size_t maxHeaderSize = 4096;
+  std::string start;
+  auto keepStart = [&](StringRef piece) {
+    start = piece.take_front(maxHeaderSize);
+    return false;
+  };
+  if (!member.unpack(archive, keepStart))
     return damaged(path);
 
-  StringRef key = name.data();
+  StringRef key = member.name;
   key.consume_back(".npy");
-  Array array{.file = entry.path, .key = key.str(), .load = [=] {
-                return isStored ? mapStored(entry) : mapDeflated(entry);
-              }};
-  if (Error error = array.parseHeader(StringRef(start.data(), count),
-                                      entry.info.uncompressed_size))
+  Array array{
+      .file = path.str(),
+      .key = key.str(),
+      .load = [member, path = path.str()] { return load(member, path); }};
+  if (Error error = array.parseHeader(start, member.size))
     return NpzMember{key.str(), std::nullopt, toString(std::move(error))};
   return NpzMember{key.str(), std::move(array)};
 }
 
 Expected<std::vector<NpzMember>> data::openNpz(StringRef path) {
-  Expected<Bytes> bytes = mapBytes(path);
-  if (!bytes)
-    return bytes.takeError();
-  std::vector<NpzMember> members;
-  // An archive ends in this record, and an empty one has nothing else.
-  constexpr size_t endRecordSize = 22, maxCommentSize = 65535;
-  StringRef tail = bytes->data.take_back(endRecordSize + maxCommentSize);
-  size_t endRecord = tail.rfind("PK\5\6");
-  if (tail.substr(endRecord).size() < endRecordSize)
-    return damaged(path);
-  if (endRecord == 0 && tail.size() == bytes->data.size())
-    return members;
-
-  Archive archive = openArchive(path.str());
+  Expected<Bytes> archive = mapBytes(path);
   if (!archive)
+    return archive.takeError();
+  std::optional<std::vector<ZipMember>> listed = listZip(archive->data);
+  if (!listed)
     return damaged(path);
-  int status = unzGoToFirstFile(archive.get());
-  for (; status == UNZ_OK; status = unzGoToNextFile(archive.get())) {
-    Expected<NpzMember> member = openMember(archive.get(), path);
-    if (!member)
-      return member.takeError();
-    members.push_back(std::move(*member));
+  std::vector<NpzMember> members;
+  for (const ZipMember &member : *listed) {
+    Expected<NpzMember> opened = openMember(member, path, archive->data);
+    if (!opened)
+      return opened.takeError();
+    members.push_back(std::move(*opened));
   }
-  if (status != UNZ_END_OF_LIST_OF_FILE)
-    return damaged(path);
   return members;
 }

@@ -16,6 +16,7 @@ add_litefit_library(Driver
   ExportSamples.cpp
   Inspect.cpp
   Job.cpp
+  OldRuntime.cpp
   Placement.cpp
   Reports.cpp
   LINK ${phases} LitefitBudget LitefitCompare LitefitRecipe LitefitReport

@@ -5,11 +5,13 @@
 #include "Driver/Budgeting.h"
 #include "Driver/Commands.h"
 #include "Driver/Job.h"
+#include "Driver/OldRuntime.h"
 #include "Driver/Placement.h"
 #include "Driver/Reports.h"
 #include "Evaluate/Comparison.h"
 #include "Flatbuffer/ModelFile.h"
 #include "Quantize/Passes.h"
+#include "Recipe/Application.h"
 #include "Report/CompileReport.h"
 #include "Report/Text.h"
 #include "Support/Files.h"
@@ -29,7 +31,8 @@ public:
   }
 
   LogicalResult run(raw_ostream &out) {
-    if (failed(checkPaths()) || failed(loadTargets()) || failed(load()) ||
+    if (failed(checkPaths()) || failed(loadTargets()) || failed(loadRecipe()) ||
+        failed(load()) || failed(narrowOptions()) || failed(loadSamples()) ||
         failed(calibrate()) || failed(fit()) || failed(measure()) ||
         failed(writePlacement()) || failed(measureForPage()) || failed(write()))
       return failure();
@@ -43,7 +46,10 @@ private:
   std::vector<std::string> getOutputPaths() const;
   LogicalResult checkPaths();
   LogicalResult loadTargets();
+  LogicalResult loadRecipe();
   LogicalResult load();
+  LogicalResult narrowOptions();
+  LogicalResult loadSamples();
   LogicalResult calibrate();
   LogicalResult fillMissingRanges(bool hasStatistics);
   LogicalResult fit();
@@ -57,6 +63,7 @@ private:
   Job job;
   /// None without --target.
   std::optional<Platform> platform;
+  std::optional<RecipeApplication> recipe;
   OwningOpRef<ModuleOp> module;
   /// The float model with its final ranges; null if nothing is quantized.
   OwningOpRef<ModuleOp> prepared;
@@ -80,7 +87,7 @@ void Compilation::resolveAccuracyOptions() {
 }
 
 std::vector<std::string> Compilation::getInputPaths() const {
-  std::vector<std::string> inputs = {options.model,
+  std::vector<std::string> inputs = {options.model, options.recipe,
                                      options.samples.data.labelsPath};
   llvm::append_range(inputs, options.samples.data.paths);
   llvm::append_range(inputs, options.ranges);
@@ -91,6 +98,8 @@ std::vector<std::string> Compilation::getInputPaths() const {
 std::vector<std::string> Compilation::getOutputPaths() const {
   std::vector<std::string> outputs = options.reports;
   outputs.push_back(options.output);
+  if (!options.savedRecipe.empty())
+    outputs.push_back(options.savedRecipe);
   return outputs;
 }
 
@@ -101,20 +110,41 @@ LogicalResult Compilation::checkPaths() {
 LogicalResult Compilation::loadTargets() {
   if (options.targets.empty())
     return success();
-  if (failed(job.check(Platform::load(options.targets).moveInto(platform))))
-    return failure();
-  return obeyTargets(*platform, options.quantize, job);
+  return job.check(Platform::load(options.targets).moveInto(platform));
+}
+
+LogicalResult Compilation::loadRecipe() {
+  if (options.recipe.empty())
+    return success();
+  return job.check(RecipeApplication::open(options.recipe, options.quantize,
+                                           platform.has_value())
+                       .moveInto(recipe));
 }
 
 LogicalResult Compilation::load() {
   SimplifyOptions simplifyOptions = options.simplify;
   simplifyOptions.willQuantize = options.quantize.scheme != Scheme::Keep;
   module = job.readModel(options.model);
-  if (!module || failed(simplify(*module, simplifyOptions)))
+  if (!module || (recipe && failed(recipe->markOps(*module))) ||
+      failed(simplify(*module, simplifyOptions)))
     return failure();
+  if (options.runtimeVersion)
+    unfuseNewActivations(*module, *options.runtimeVersion);
+  return success();
+}
+
+/// Lets the recipe, the runtime and the targets each have their say.
+LogicalResult Compilation::narrowOptions() {
+  if (recipe && failed(recipe->apply(*module, options.quantize)))
+    return failure();
+  if (options.runtimeVersion)
+    obeyRuntime(*options.runtimeVersion, options.quantize);
+  return platform ? obeyTargets(*platform, options.quantize, job) : success();
+}
+
+LogicalResult Compilation::loadSamples() {
   if (options.samples.data.paths.empty())
     return success();
-
   samples = openSamples(*module, options.samples);
   if (!samples)
     return failure();
@@ -187,6 +217,8 @@ LogicalResult Compilation::finish(ModuleOp model, const Samples *fitted) {
   if (options.quantize.scheme != Scheme::Keep || options.quantize.integerOnly) {
     if (failed(choosePrecision(model, options.quantize)))
       return failure();
+    if (!options.savedRecipe.empty())
+      recordChoices(model, options.quantize.scheme);
     prepared =
         quantizeAccurately(model, fitted, options.accuracy, options.quantize)
             .value_or(nullptr);
@@ -196,7 +228,9 @@ LogicalResult Compilation::finish(ModuleOp model, const Samples *fitted) {
   if (failed(setIoType(model, options.quantize.ioType)))
     return failure();
   tfl::eraseRanges(model);
-  if (failed(placeModel(model, options)))
+  if (failed(placeModel(model, options)) ||
+      (options.runtimeVersion &&
+       failed(verifyRelease(model, *options.runtimeVersion))))
     return failure();
   return verifyRuntime(model);
 }
@@ -245,6 +279,10 @@ LogicalResult Compilation::measureForPage() {
 
 LogicalResult Compilation::write() {
   if (failed(writeModelFile(*module, options.output)))
+    return failure();
+  if (!options.savedRecipe.empty() &&
+      failed(job.check(
+          writeFile(options.savedRecipe, getRecordedChoices(*module)))))
     return failure();
 
   report.modelPath = options.model;

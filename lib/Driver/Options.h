@@ -9,6 +9,7 @@
 #include "Evaluate/Samples.h"
 #include "Quantize/Options.h"
 #include "Simplify/Passes.h"
+#include "llvm/Support/VersionTuple.h"
 
 namespace litefit {
 
@@ -27,6 +28,10 @@ struct CompileOptions {
   QuantizeOptions quantize;
   AccuracyOptions accuracy;
   Budget budget;
+  /// Per-op rules to read, and where to write those that were chosen.
+  std::string recipe, savedRecipe;
+  /// The oldest release of the runtime that must run the model.
+  std::optional<llvm::VersionTuple> runtimeVersion;
   Effort effort = Effort::Full;
   /// Built-in names or files, and pins as `PATTERN=DEVICE`.
   std::vector<std::string> targets, pins;

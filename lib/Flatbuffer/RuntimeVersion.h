@@ -12,9 +12,9 @@
 
 namespace litefit {
 
-/// The first release that has every op version which `module` needs. Custom
+/// The first release that runs `root`, which is a module or one op. Custom
 /// ops, and those of which no release is known, don't count.
-llvm::VersionTuple getFirstRuntime(mlir::ModuleOp module);
+llvm::VersionTuple getFirstRuntime(mlir::Operation *root);
 
 } // namespace litefit
 

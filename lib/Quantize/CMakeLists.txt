@@ -14,6 +14,7 @@ add_litefit_library(Quantize
   Recurrent.cpp
   ScaleGroups.cpp
   SetIoType.cpp
+  TypedCopy.cpp
   VerifyRuntime.cpp
   WeightGrid.cpp
   Weights.cpp

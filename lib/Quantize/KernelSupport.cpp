@@ -2,6 +2,7 @@
 
 #include "Quantize/KernelSupport.h"
 
+#include "Dialect/Ops/LayerOps.h"
 #include "Dialect/Precision.h"
 #include "Dialect/Quantized.h"
 #include "Quantize/Operands.h"
@@ -121,6 +122,8 @@ static Obstacle findDynamicObstacle(Operation *op, PrecisionAttr precision) {
                              : IntegerKernel::Dynamic))
     return llvm::formatv("the runtime has no dynamic {0} kernel for it",
                          isInt4 ? "int4" : "int8");
+  if (precision.getPerTensor() && isa<DepthwiseConv2DOp>(op))
+    return "its dynamic kernel is wrong for weights with a single scale";
   if (isRecurrent(op) && !hasConstantParameters(op))
     return "its weights are not float constants";
   return std::nullopt;

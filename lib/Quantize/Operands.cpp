@@ -17,7 +17,10 @@ bool litefit::takesPrecision(Operation *op) {
 }
 
 unsigned litefit::getActivationBits(Operation *op) {
-  PrecisionAttr precision = getPrecision(op);
+  return getActivationBits(getPrecision(op));
+}
+
+unsigned litefit::getActivationBits(PrecisionAttr precision) {
   if (!precision || precision.getActivations() < NumberFormat::Int16)
     return 0;
   return getBits(precision.getActivations());

@@ -12,6 +12,7 @@ bool takesPrecision(Operation *op);
 
 /// The width of the integers chosen for the activations of `op`; 0 for float.
 unsigned getActivationBits(Operation *op);
+unsigned getActivationBits(tfl::PrecisionAttr precision);
 
 /// Whether `op` is a control flow or variable op, whose types are decided for
 /// each Boundary.

@@ -64,8 +64,7 @@ private:
 };
 } // namespace
 
-/// An asymmetric range for the input halves its rounding error.
-static void setDynamicOptions(Operation *op) {
+void litefit::setDynamicOptions(Operation *op) {
   constexpr StringLiteral option = "asymmetric_quantize_inputs";
   if (getComputeType(op) == "dynamic" &&
       llvm::is_contained(op->getName().getAttributeNames(), option))

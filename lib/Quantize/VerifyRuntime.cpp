@@ -1,5 +1,7 @@
 //===- VerifyRuntime.cpp - What integer kernels require or assume ---------===//
 
+#include "Dialect/OpFacts.h"
+#include "Dialect/Ops/LayerOps.h"
 #include "Dialect/Precision.h"
 #include "Dialect/Quantized.h"
 #include "Dialect/Values.h"
@@ -179,6 +181,9 @@ static Obstacle checkRecurrent(Operation *op) {
 
 static Obstacle checkDynamicWeights(Operation *op) {
   Value weights = getWeights(op);
+  if (isa<DepthwiseConv2DOp>(op) && getUniformType(weights) &&
+      OpFacts(op).getDim(1, 3) > 1)
+    return "its dynamic kernel needs a scale for each channel";
   if (!weights || getWidth(weights) != 4 ||
       isa<quant::UniformQuantizedSubChannelType>(getQuantizedType(weights)) ||
       getSpec(op)->weights.input < 0 || !getDenseConstant(weights))

@@ -96,14 +96,13 @@ void litefit::makeRoomForBias(WeightGrid &grid, ArrayRef<float> bias,
   }
 }
 
-/// The bits, axis and blocks that the precision of `op` asks for.
-static std::optional<WeightGrid> getFormat(Operation *op) {
-  PrecisionAttr precision = getPrecision(op);
+std::optional<WeightGrid> litefit::getWeightFormat(Operation *op,
+                                                   PrecisionAttr precision) {
   OpOperand *weights = getConstantWeights(op);
   if (!precision || precision.getWeights() < NumberFormat::Int8 || !weights ||
       viewFloats(weights->get()).empty())
     return std::nullopt;
-  unsigned activationBits = getActivationBits(op);
+  unsigned activationBits = getActivationBits(precision);
   if (activationBits && !isParameter(*weights, activationBits))
     return std::nullopt;
 
@@ -162,7 +161,7 @@ static void makeRoomForOwnBias(WeightGrid &grid, Operation *op) {
 }
 
 std::optional<WeightGrid> litefit::getWeightGrid(Operation *op) {
-  std::optional<WeightGrid> grid = getFormat(op);
+  std::optional<WeightGrid> grid = getWeightFormat(op, getPrecision(op));
   if (grid)
     grid = getCoveringGrid(getConstantWeights(op)->get(), *grid);
   if (grid)
@@ -180,7 +179,7 @@ std::vector<SharedWeights> litefit::findSharedWeights(ModuleOp module) {
   DenseMap<Key, Stored> stored;
   std::vector<SharedWeights> groups;
   module.walk([&](Operation *op) {
-    std::optional<WeightGrid> format = getFormat(op);
+    std::optional<WeightGrid> format = getWeightFormat(op, getPrecision(op));
     if (!format)
       return;
     ConstOp weights = getDenseConstant(getConstantWeights(op)->get());

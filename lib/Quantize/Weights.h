@@ -30,6 +30,14 @@ struct WeightGrid {
   bool operator==(const WeightGrid &) const = default;
 };
 
+/// The bits, axis and blocks that `precision` asks of the weights of `op`.
+std::optional<WeightGrid> getWeightFormat(Operation *op,
+                                          tfl::PrecisionAttr precision);
+
+/// Asks a dynamic kernel for an asymmetric input, which halves its rounding
+/// error.
+void setDynamicOptions(Operation *op);
+
 /// The grid that just covers the f32 weights of `op`, in its `tfl.precision`
 /// and coarse enough for its bias. None if they are not to become integers of
 /// their own, or already are.

@@ -190,9 +190,8 @@ LogicalResult RecipeApplication::forEachDecision(
   });
 }
 
-FailureOr<IoType> RecipeApplication::findIoType(StringRef side,
-                                                ValueRange values,
-                                                Location loc) {
+FailureOr<IoType>
+RecipeApplication::findIoType(StringRef side, ValueRange values, Location loc) {
   IoType type = IoType::Float32;
   for (auto [index, rule] : llvm::enumerate(recipe.rules)) {
     FailureOr<bool> isMatch = matches(rule, side, values, loc);
@@ -218,7 +217,9 @@ static Scheme getNearestScheme(PrecisionAttr precision) {
     return isInt4 ? Scheme::W4A8 : Scheme::Int8;
   if (precision.getWeights() <= Float16)
     return precision.getWeights() == Float16 ? Scheme::Fp16 : Scheme::Keep;
-  return isInt4 ? Scheme::W4 : precision.getDynamic() ? Scheme::Dynamic : Scheme::W8;
+  return isInt4                   ? Scheme::W4
+         : precision.getDynamic() ? Scheme::Dynamic
+                                  : Scheme::W8;
 }
 
 LogicalResult RecipeApplication::adjustOptions(ModuleOp module,
@@ -278,4 +279,10 @@ LogicalResult RecipeApplication::annotateOps(ModuleOp module) {
           << (rule.fewestWeights ? " with weights to quantize" : "")
           << "; --save-recipe lists the ops and their names";
   return success();
+}
+
+LogicalResult RecipeApplication::apply(ModuleOp module,
+                                       QuantizeOptions &options) {
+  return failed(adjustOptions(module, options)) ? failure()
+                                                : annotateOps(module);
 }

@@ -20,12 +20,9 @@ public:
 
   /// Before simplification: notes on each op the rules that it matches.
   LogicalResult markOps(ModuleOp module);
-  /// Before calibration: sets the scheme to one that needs what the rules need,
-  /// and the type of inputs and outputs.
-  LogicalResult adjustOptions(ModuleOp module, QuantizeOptions &options);
-  /// Before `choosePrecision`: sets `tfl.precision` and `tac.device`, and warns
-  /// of each rule that has matched nothing.
-  LogicalResult annotateOps(ModuleOp module);
+  /// After it: sets `tfl.precision` and `tac.device`, fits `options` to them,
+  /// and warns of each rule that has matched nothing.
+  LogicalResult apply(ModuleOp module, QuantizeOptions &options);
 
 private:
   RecipeApplication(Recipe recipe, QuantizeOptions options);
@@ -46,6 +43,10 @@ private:
   LogicalResult forEachDecision(ModuleOp module,
                                 function_ref<void(Operation *, Decision)> use);
   FailureOr<IoType> findIoType(StringRef side, ValueRange values, Location loc);
+  /// Sets the scheme to one that needs what the rules need, and the type of
+  /// inputs and outputs.
+  LogicalResult adjustOptions(ModuleOp module, QuantizeOptions &options);
+  LogicalResult annotateOps(ModuleOp module);
 
   Recipe recipe;
   /// For the ops that no rule decides.

@@ -123,6 +123,10 @@ void Translator::translate(const OpConfig &config, Rule &rule) {
     substitute(rule, "asymmetric weights", "symmetric ones");
   rule.granularity = {weights.granularity == "TENSORWISE" && !weights.blockSize,
                       unsigned(weights.blockSize)};
+  if (weights.blockSize && precision.weights == Int8) {
+    substitute(rule, "int8 weights in blocks", "a scale for each channel");
+    rule.granularity->blockSize = 0;
+  }
 
   const std::optional<TensorConfig> &activations = config.activations;
   if (!activations || activations->type == "FLOAT") {
@@ -187,8 +191,8 @@ static Expected<json::Value> findRules(StringRef text, StringRef path) {
     return root;
   json::Value *rules = root->getAsObject()->get("default");
   if (!rules)
-    return makeError("it must be a list of rules, or an object whose "
-                     "\"default\" is one or names a file of them");
+    return makeError("it has no \"default\" rules; if it is for a bundle of "
+                     "models, save this model's list in a file of its own");
   if (!rules->getAsString())
     return std::move(*rules);
   SmallString<128> other(*rules->getAsString());
@@ -217,7 +221,7 @@ static llvm::Error addRules(StringRef text, Recipe &recipe) {
 Expected<Recipe> litefit::parseJsonRecipe(StringRef text, StringRef path) {
   Recipe recipe = {.path = path.str(), .scheme = Scheme::Keep, .isJson = true};
   if (llvm::Error error = addRules(text, recipe))
-    return makeError("{0} is not a recipe of litert-quantizer: {1}", path,
-                     toString(std::move(error)));
+    return makeError("{0}: can't read it as a recipe of litert-quantizer: {1}",
+                     path, toString(std::move(error)));
   return recipe;
 }

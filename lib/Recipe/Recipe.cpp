@@ -27,13 +27,26 @@ llvm::Expected<Recipe> Recipe::read(StringRef path) {
              : parseTomlRecipe(text, path);
 }
 
+static constexpr StringLiteral recipeAttrName = "tfl.recipe";
+
+void litefit::recordChoices(ModuleOp module, Scheme scheme) {
+  module->setAttr(
+      recipeAttrName,
+      StringAttr::get(module.getContext(), formatRecipe(module, scheme)));
+}
+
+std::string litefit::getRecordedChoices(ModuleOp module) {
+  auto text = module->getAttrOfType<StringAttr>(recipeAttrName);
+  return text ? text.str() : formatRecipe(module, Scheme::Keep);
+}
+
 std::pair<StringRef, unsigned> OpIdentities::next(Operation *op) {
   // A tensor's name may be any bytes, but a recipe is UTF-8.
   StringRef name = tfl::getTensorName(op->getLoc());
-  auto &entry = *counts
-                     .try_emplace(llvm::json::isUTF8(name)
-                                      ? name.str()
-                                      : llvm::json::fixUTF8(name))
-                     .first;
+  auto &entry =
+      *counts
+           .try_emplace(llvm::json::isUTF8(name) ? name.str()
+                                                 : llvm::json::fixUTF8(name))
+           .first;
   return {entry.getKey(), ++entry.getValue()};
 }

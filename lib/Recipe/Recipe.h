@@ -62,6 +62,12 @@ llvm::Expected<Recipe> parseJsonRecipe(StringRef text, StringRef path);
 /// A recipe that gives each op of `module` the precision and device it has.
 std::string formatRecipe(ModuleOp module, Scheme scheme);
 
+/// Keeps that recipe on the module, since later passes add and rename ops, and
+/// a search chooses among finished modules.
+void recordChoices(ModuleOp module, Scheme scheme);
+/// For a module that was not quantized, a recipe that keeps it so.
+std::string getRecordedChoices(ModuleOp module);
+
 /// Tells ops apart by name, and by their order where names repeat.
 class OpIdentities {
 public:

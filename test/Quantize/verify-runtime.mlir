@@ -121,6 +121,18 @@ func.func @undeclared_bias_type(%x: !a, %w: !w, %b: !bias) {
 
 // -----
 
+!a = tensor<1x1x1x2xf32>
+!w = tensor<1x1x1x2x!quant.uniform<i8:f32, 0.5>>
+func.func @dynamic_depthwise(%x: !a) {
+  %none = tfl.no_value
+  %w = tfl.const dense<1> : tensor<1x1x1x2xi8> -> !w
+  // expected-error @+1 {{its dynamic kernel needs a scale for each channel}}
+  %0 = tfl.depthwise_conv_2d %x, %w, %none {stride_h = 1 : i32, stride_w = 1 : i32} : (!a, !w, none) -> !a
+  return
+}
+
+// -----
+
 !a = tensor<1x2xf32>
 !w = tensor<2x2x!quant.uniform<i4:f32, 0.5>>
 func.func @lowest_int4(%x: !a) {

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from support import Model, Type, count_ops, operators, run, sqnr
+from support.random_graph import as_samples, random_op
 
 
 def network(names=("first", "second", "head")):
@@ -128,7 +129,8 @@ def test_wrong_rule(cook, rule, message):
 
 @pytest.mark.parametrize("scheme", ["int8", "int16x8", "w4a8", "dynamic", "w4", "fp16"])
 def test_saved_recipe_replays(compile_model, new_path, samples, scheme):
-    model, saved = network(['a "b"\\\n\x7f', b"\xff", "head"]), new_path(".toml")
+    model, saved = network(['a "b"\\\n\x7f', "raw", "head"]), new_path(".toml")
+    next(t for t in model.table.tensors if t.name in ("raw", b"raw")).name = b"\xff"
     flags = "--scheme", scheme, "--save-recipe", saved
     first = compile_model(model, *flags, data=samples)
     again = compile_model(model, "--recipe", saved, data=samples)
@@ -143,6 +145,43 @@ def test_saved_recipe_tells_equal_names_apart(compile_model, new_path, samples):
     saved.write_text(f"{start}occurrence = 2{last.replace('dynamic', 'float32')}")
     edited = compile_model(model, "--recipe", saved).output
     assert layers(edited) == [DYNAMIC, DYNAMIC, FLOAT]
+
+
+def test_a_search_replays_to_the_same_choice(compile_model, new_path, samples):
+    def kinds(done):
+        return [
+            (name, [tensor and tensor.type for tensor in inputs])
+            for name, inputs, _ in operators(done.output)
+        ]
+
+    saved, again = new_path(".toml"), new_path(".toml")
+    limit = "--max-size", 13_500
+    found = compile_model(network(), *limit, "--save-recipe", saved, data=samples)
+    flags = "--recipe", saved, "--save-recipe", again
+    assert kinds(compile_model(network(), *flags, data=samples)) == kinds(found)
+    assert again.read_text() == saved.read_text()
+    assert {'"w4"', '"w8"'} <= set(saved.read_text().split())
+
+
+def test_a_search_leaves_a_rules_ops_alone(cook, samples):
+    recipe = '[[rule]]\nname = "second"\nprecision = "int16x8"'
+    assert layers(cook(recipe, "--min-sqnr", 25, data=samples).output)[1] == INT16
+
+
+@pytest.mark.parametrize("name", ["CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"])
+@pytest.mark.parametrize("precision", ["dynamic", "dynamic4", "w4a16"])
+def test_one_scale_for_all_weights(compile_model, new_path, name, precision):
+    draw, path = random_op(name, seed=0, copies=6), new_path(".toml")
+    rule = f'precision = "{precision}"\ngranularity = "tensor"'
+    path.write_text(f"version = 1\n[[rule]]\n{rule}")
+    runs = [draw.inputs() for _ in range(4)]
+    done = compile_model(draw.model, "--recipe", path, data=as_samples(runs))
+    for xnnpack in False, True:
+        expected, actual = (
+            np.concatenate(run(model, *runs[0], xnnpack=xnnpack), axis=None)
+            for model in (draw.model, done.output)
+        )
+        assert sqnr(expected, actual) > (30 if precision == "dynamic" else 12)
 
 
 def entry(regex=".*", operation="*", algorithm=None, activations=None, **weights):
@@ -199,6 +238,12 @@ def test_json_names_what_litefit_lacks(cook):
     warnings = cook([rule], floor=10).stderr
     for asked in "algorithm OCTAV", "2-bit weights", "asymmetric weights":
         assert f"{asked}, which litefit lacks; it uses" in warnings
+
+
+def test_json_int8_blocks_become_channels(cook):
+    done = cook([entry(granularity="BLOCKWISE_32")])
+    assert "int8 weights in blocks, which litefit lacks" in done.stderr
+    assert layers(done.output) == [DYNAMIC] * 3
 
 
 def test_json_for_a_bundle_names_its_default(cook, tmp_path):

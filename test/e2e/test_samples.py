@@ -2,12 +2,11 @@
 
 import zipfile
 
+import litefit
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 from support import Model
-
-import litefit
 
 ORIENTATION = 0x0112
 
@@ -26,9 +25,9 @@ def photo(rng):
 
 def assert_close(samples, images, tolerance=1):
     for sample, image in zip(samples, images, strict=True):
-        difference = np.abs(sample[0] - np.atleast_3d(image))
-        assert difference.max() <= tolerance
-        assert difference.mean() < 0.1 * tolerance
+        difference = sample[0] - np.atleast_3d(image)
+        assert np.abs(difference).max() <= tolerance
+        assert abs(difference.mean()) < 0.1 * tolerance
 
 
 def test_every_type_order_and_endianness(rng, tmp_path):

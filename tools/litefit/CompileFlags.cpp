@@ -34,6 +34,14 @@ static FlagParser disableTechniques(AccuracyOptions &accuracy) {
   };
 }
 
+static FlagParser storeRelease(std::optional<llvm::VersionTuple> &release) {
+  return [&](StringRef value) -> std::string {
+    if (!release.emplace().tryParse(value) && release->getMinor())
+      return "";
+    return ("'" + value + "' is not a release such as 2.14").str();
+  };
+}
+
 static void addQuantizeFlags(Command &command, CompileOptions &options) {
   QuantizeOptions &quantize = options.quantize;
   command.add(
@@ -53,6 +61,13 @@ static void addQuantizeFlags(Command &command, CompileOptions &options) {
        {"--block-size", "N", "For w4: a scale for each N weights, as in 32",
         parseInteger(32, 1 << 16,
                      [&](int64_t size) { quantize.blockSize = size; })},
+       {"--recipe", "FILE", "Per-op rules: TOML, or litert-quantizer's JSON",
+        storeIn(options.recipe)},
+       {"--save-recipe", "FILE", "Write each op's precision, as a TOML recipe",
+        storeIn(options.savedRecipe)},
+       {"--runtime-version", "X.Y",
+        "Keep to what this release of TensorFlow Lite runs",
+        storeRelease(options.runtimeVersion)},
        {"--ranges", "FILE", "Statistics saved by calibrate; repeatable",
         appendTo(options.ranges), Flag::Repeatable},
        {"--default-range", "MIN,MAX", "For tensors without a measured range",

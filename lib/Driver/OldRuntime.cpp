@@ -1,0 +1,83 @@
+//===- OldRuntime.cpp - What --runtime-version adds to a compile ----------===//
+
+#include "Driver/OldRuntime.h"
+
+#include "Dialect/Ops/CoreOps.h"
+#include "Dialect/Quantized.h"
+#include "Dialect/Values.h"
+#include "Flatbuffer/RuntimeVersion.h"
+#include "Quantize/KernelSupport.h"
+#include "Quantize/TypedCopy.h"
+#include "Report/Text.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace litefit;
+using llvm::VersionTuple;
+
+/// Before it, int16 kernels take only an int64 bias.
+static constexpr VersionTuple firstWithNarrowBias(2, 15);
+
+void litefit::obeyRuntime(VersionTuple release, QuantizeOptions &options) {
+  options.wideBias |= release < firstWithNarrowBias;
+  options.veto = [release, earlier = std::move(options.veto)](
+                     Operation *op, tfl::PrecisionAttr precision) -> Obstacle {
+    TypedCopy copy(op, precision);
+    VersionTuple needed;
+    for (Operation &part : copy.getOps())
+      needed = std::max(needed, getFirstRuntime(&part));
+    // An op that is too new even in float is for verifyRelease to name.
+    if (needed > std::max(release, getFirstRuntime(op)))
+      return "the precision asked for needs runtime " + needed.getAsString();
+    return earlier ? earlier(op, precision) : std::nullopt;
+  };
+}
+
+void litefit::unfuseNewActivations(ModuleOp module, VersionTuple release) {
+  module.walk([&](tfl::BuiltinOpInterface op) {
+    StringRef activation = tfl::getFusedActivation(op);
+    if (!activation.starts_with("RELU") || getFirstRuntime(op) <= release ||
+        op->getNumResults() != 1 || !tfl::isFloat32(op->getResult(0)))
+      return;
+    OpBuilder builder(op);
+    Operation *bare = builder.clone(*op);
+    bare->removeAttr(tfl::fusedActivationAttrName);
+    if (getFirstRuntime(bare) > release)
+      return bare->erase();
+    bare->setLoc(tfl::getDerivedLoc(op->getResult(0), "_linear"));
+    op->replaceAllUsesWith(builder.create(
+        op->getLoc(), builder.getStringAttr("tfl." + activation.lower()),
+        bare->getResults(), bare->getResultTypes()));
+    op->erase();
+  });
+}
+
+LogicalResult litefit::verifyRelease(ModuleOp module, VersionTuple release) {
+  SmallVector<Operation *> tooNew;
+  SetVector<StringRef> unknown;
+  module.walk([&](Operation *op) {
+    if (isa<tfl::OpaqueOp>(op))
+      unknown.insert(tfl::getOperatorName(op));
+    else if (tfl::getSpec(op) && getFirstRuntime(op) > release)
+      tooNew.push_back(op);
+  });
+  if (!unknown.empty())
+    emitWarning(module.getLoc())
+        << "litefit can't tell whether runtime " << release.getAsString()
+        << " has these ops, which it passes through unchanged: "
+        << llvm::join(unknown, ", ");
+  if (tooNew.empty())
+    return success();
+
+  InFlightDiagnostic error =
+      emitError(module.getLoc())
+      << "runtime " << release.getAsString() << " can't run "
+      << formatCount(tooNew.size(), "op") << " of this model; give "
+      << "--runtime-version " << getFirstRuntime(module).getAsString()
+      << ", or convert the model without them";
+  constexpr size_t mostListed = 20;
+  for (Operation *op : ArrayRef(tooNew).take_front(mostListed))
+    error.attachNote(op->getLoc())
+        << tfl::describe(op) << " needs " << getFirstRuntime(op).getAsString();
+  return error;
+}
