@@ -55,7 +55,7 @@ function(add_litefit_library name)
 endfunction()
 
 function(add_litefit_executable name)
-  add_executable(${name})
+  add_executable(${name} ${LITEFIT_SANITIZER_OPTIONS})
   litefit_configure_target(${name} ${ARGN})
 endfunction()
 

@@ -38,7 +38,11 @@ static size_t getByteSize(const Image &image) {
 
 static Expected<Image> allocate(int64_t width, int64_t height, bool is16Bit) {
   Image image{width, height, is16Bit};
-  if (width > 0 && height > 0 && width <= Image::maxPixels / height)
+  if (height > 0 && width > Image::maxPixels / height)
+    return makeError("its {0} by {1} pixels are past the limit of {2}; scale "
+                     "it down",
+                     width, height, Image::maxPixels);
+  if (width > 0 && height > 0)
     image.pixels.reset(new (std::nothrow) uint8_t[getByteSize(image)]);
   if (!image.pixels)
     return makeError("can't hold an image of {0} by {1} pixels", width, height);

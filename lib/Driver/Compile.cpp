@@ -15,6 +15,7 @@
 #include "Report/CompileReport.h"
 #include "Report/Text.h"
 #include "Support/Files.h"
+#include "mlir/Pass/PassManager.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace litefit;
@@ -232,7 +233,10 @@ LogicalResult Compilation::finish(ModuleOp model, const Samples *fitted) {
       (options.runtimeVersion &&
        failed(verifyRelease(model, *options.runtimeVersion))))
     return failure();
-  return verifyRuntime(model);
+  PassManager passes(model.getContext());
+  passes.addPass(createGuardInPlaceOpsPass());
+  passes.addPass(createVerifyRuntimePass());
+  return passes.run(model);
 }
 
 LogicalResult Compilation::measure() {

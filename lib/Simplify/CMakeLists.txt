@@ -12,6 +12,7 @@ add_litefit_library(Simplify
   FuseActivations.cpp
   FuseLayers.cpp
   FusePadding.cpp
+  GuardInPlaceOps.cpp
   IntegerForms.cpp
   Layouts.cpp
   Loops.cpp

@@ -70,3 +70,11 @@ def MergeDuplicatesPass : Pass<"tfl-merge-duplicates", "mlir::ModuleOp"> {
            "Compare the bytes of constants too">
   ];
 }
+
+def GuardInPlaceOpsPass : Pass<"tfl-guard-in-place-ops", "mlir::ModuleOp"> {
+  let summary = "Copy each operand that LiteRT would overwrite too early";
+  let description = [{
+    LiteRT's memory planner lets arithmetic overwrite the reshaped form of a
+    tensor that other ops still read. Runs last, and gives such an op a copy.
+  }];
+}

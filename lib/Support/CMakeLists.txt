@@ -1,4 +1,5 @@
 add_litefit_library(Support
+  Exhaustion.cpp
   Files.cpp
   Json.cpp
   Parallel.cpp

@@ -26,6 +26,8 @@ SCHEMES = {
     "keep": 0,
 }
 TARGETS = sorted(path.stem for path in (ROOT / "targets").glob("*.toml"))
+# These refuse a scheme that makes float activations.
+INTEGER_ONLY = ("edgetpu", "ethos")
 
 
 def draw_flags(seed):
@@ -33,10 +35,14 @@ def draw_flags(seed):
     scheme = "int8" if rng.random() < 0.3 else rng.choice(list(SCHEMES))
     flags = ["--scheme", scheme, "--effort", rng.choice(["fast", "full"])]
     if rng.random() < 0.5:
-        flags += ["--target", rng.choice(TARGETS)]
+        is_float = scheme in ("dynamic", "w8", "w4", "fp16")
+        able = [t for t in TARGETS if not (is_float and t.startswith(INTEGER_ONLY))]
+        flags += ["--target", rng.choice(able)]
     if scheme in ("int8", "int16x8") and rng.random() < 0.3:
         io_type = "int16" if scheme == "int16x8" else rng.choice(["int8", "uint8"])
         flags += ["--io-type", io_type]
+    if rng.random() < 0.2:
+        flags += ["--unroll"]
     return list(map(str, flags))
 
 
@@ -52,7 +58,13 @@ def results(model, runs):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_graph(compile_model, seed):
     (model, runs), flags = random_graph(seed), draw_flags(seed)
-    output = compile_model(model, *flags, data=as_samples(runs)).output
+    done = compile_model(model, *flags, data=as_samples(runs), status=None)
+    if done.returncode == 1 and "can't run on tflite-micro" in done.stderr:
+        # A fair refusal, as that runtime lacks many ops.
+        flags[flags.index("tflite-micro")] = "cpu"
+        done = compile_model(model, *flags, data=as_samples(runs))
+    assert done.returncode == 0, f"{done.stderr} with {flags}"
+    output = done.output
     problems = list(find_disagreements(output, runs[:2]))
     assert not problems, f"{problems} with {flags}"
 

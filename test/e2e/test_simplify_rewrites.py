@@ -386,3 +386,15 @@ def test_transposed_convolution_of_mediapipe(rng, compile_model, padding, kernel
     assert count_ops(simplified) == {"TRANSPOSE_CONV": 1}
     inputs = random_inputs(builtin)
     assert sqnr(run(builtin, *inputs), run(simplified, *inputs)) > 100
+
+
+@pytest.mark.parametrize("scheme", ["keep", "int8"])
+def test_reshaped_tensor_is_not_overwritten(compile_model, rng, scheme):
+    """LiteRT's own kernels get the original wrong."""
+    m, x = Model(), rng.standard_normal((8, 32), np.float32)
+    shared = m.op("ADD", [m.op("TANH", [m.input([32])]), 1.0])
+    weights = m.op("SOFTMAX", [m.op("RESHAPE", [shared, [4, 8]])], beta=1.0)
+    m.output(m.op("SQUARE", [weights]), m.op("EXP", [shared]))
+    output = compile_model(m, "--scheme", scheme, data=x).output
+    _, result = run(output, x[0], xnnpack=False)
+    assert sqnr(np.exp(np.tanh(x[0]) + 1), result) > 30

@@ -4,6 +4,7 @@
 #include "Driver/Registration.h"
 #include "Flatbuffer/Import.h"
 #include "Flatbuffer/ModelFile.h"
+#include "Support/Exhaustion.h"
 #include "Support/Files.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/ToolUtilities.h"
@@ -115,6 +116,7 @@ static LogicalResult checkUsage(bool isText) {
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
+  reportExhaustion();
   registerAllPasses();
   registerAsmPrinterCLOptions();
   registerPassManagerCLOptions();

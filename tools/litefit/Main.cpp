@@ -3,6 +3,7 @@
 #include "Driver/Commands.h"
 #include "Driver/ExportSamples.h"
 #include "Flags.h"
+#include "Support/Exhaustion.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
 
@@ -68,6 +69,7 @@ static void addSamplesFlags(Command &command, ExportSamplesOptions &options) {
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
+  reportExhaustion();
   llvm::setBugReportMsg("This crash is a bug in litefit; please report it.\n");
 
   CommandLine line("litefit fits a trained .tflite model to a device.",
