@@ -26,6 +26,7 @@ add_library(LitefitMLIR INTERFACE)
 target_include_directories(LitefitMLIR SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS})
 target_link_libraries(LitefitMLIR INTERFACE
   ${mlir_archives}
+  ${LLVM_LIBRARY_DIR}/libLLVMTargetParser.a
   ${LLVM_LIBRARY_DIR}/libLLVMSupport.a
   ${LLVM_LIBRARY_DIR}/libLLVMDemangle.a
   Threads::Threads)

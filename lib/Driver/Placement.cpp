@@ -2,11 +2,12 @@
 
 #include "Driver/Placement.h"
 
+#include "Dialect/Precision.h"
 #include "Flatbuffer/ModelFile.h"
 #include "Place/Memory.h"
 #include "Place/Passes.h"
 #include "Place/Split.h"
-#include "Place/TargetPrecision.h"
+#include "Quantize/TypedCopy.h"
 #include "Report/Text.h"
 #include "Support/Error.h"
 #include "Support/Files.h"
@@ -16,6 +17,28 @@
 #include "llvm/Support/Path.h"
 
 using namespace litefit;
+
+/// Why `op` should have int8 instead of `precision`: a device that is short of
+/// types takes only that.
+static std::optional<std::string>
+findPrecisionLimit(Operation *op, tfl::PrecisionAttr precision,
+                   const Platform &platform) {
+  auto int8 = tfl::getPrecision(op->getContext(), tfl::NumberFormat::Int8,
+                                tfl::NumberFormat::Int8);
+  if (precision == int8 || tfl::getBits(precision.getActivations()) > 16)
+    return std::nullopt;
+  for (const Target &device : platform.getDevices()) {
+    if (!device.isIntegerOnly() && !device.isMicrocontroller())
+      continue;
+    std::optional<std::string> broken =
+        device.findBrokenLimit(TypedCopy(op, precision).get());
+    if (!broken)
+      break;
+    if (device.supports(TypedCopy(op, int8).get()))
+      return device.getName().str() + " " + *broken;
+  }
+  return std::nullopt;
+}
 
 LogicalResult litefit::obeyTargets(const Platform &platform,
                                    QuantizeOptions &options, Job &job) {

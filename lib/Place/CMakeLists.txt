@@ -23,6 +23,5 @@ add_litefit_library(Place
   Split.cpp
   Stages.cpp
   TargetAnnotation.cpp
-  TargetPrecision.cpp
   VerifyPlacement.cpp
   LINK LitefitPlaceSearch LitefitTargets re2)

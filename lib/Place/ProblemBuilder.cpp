@@ -161,7 +161,8 @@ Problem::Form ProblemBuilder::priceForm(Type type,
     if (source == allForms.end())
       form.conversion.push_back(0);
     else if (isHost || device->supportsConversion(*source, type))
-      form.conversion.push_back(device->getConversionCost(*source, type));
+      form.conversion.push_back(device->getConversionMargin() *
+                                device->getConversionCost(*source, type));
     else
       form.conversion.push_back(kImpossible);
   }

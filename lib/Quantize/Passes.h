@@ -35,7 +35,8 @@ LogicalResult choosePrecision(ModuleOp module, const QuantizeOptions &options);
 void quantizeActivations(ModuleOp module);
 void quantizeWeights(ModuleOp module, const QuantizeOptions &options);
 LogicalResult setIoType(ModuleOp module, IoType type);
-LogicalResult verifyRuntime(ModuleOp module);
+/// Fails at the first fault, having reported it as an error or a warning.
+LogicalResult verifyRuntime(ModuleOp module, bool onlyWarn = false);
 
 } // namespace litefit
 

@@ -222,13 +222,12 @@ static Obstacle check(Operation *op, const OpSpec &spec) {
   return std::nullopt;
 }
 
-static LogicalResult refuse(Operation *op, StringRef reason) {
-  return emitError(op->getLoc())
-         << describe(op)
-         << " would fail or be silently wrong in the runtime: " << reason;
-}
-
-LogicalResult litefit::verifyRuntime(ModuleOp module) {
+LogicalResult litefit::verifyRuntime(ModuleOp module, bool onlyWarn) {
+  auto refuse = [&](Operation *op, StringRef reason) -> LogicalResult {
+    return (onlyWarn ? emitWarning(op->getLoc()) : emitError(op->getLoc()))
+           << describe(op)
+           << " would fail or be silently wrong in the runtime: " << reason;
+  };
   for (const Boundary &boundary : findBoundaries(module)) {
     SmallVector<Value> sides = boundary.values;
     for (OpOperand *use : boundary.uses)
@@ -237,7 +236,7 @@ LogicalResult litefit::verifyRuntime(ModuleOp module) {
       return refuse(boundary.ops.front(),
                     "a value that it carries must have one type on all sides");
   }
-  WalkResult result = module.walk([](BuiltinOpInterface op) -> WalkResult {
+  WalkResult result = module.walk([&](BuiltinOpInterface op) -> WalkResult {
     if (Obstacle obstacle = check(op, op.getSpec()))
       return refuse(op, *obstacle);
     return WalkResult::advance();

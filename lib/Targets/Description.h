@@ -29,7 +29,8 @@ struct OpRule {
   std::vector<std::string> types;
   std::optional<unsigned> maxVersion;
   std::vector<Expression> limits;
-  /// On a constant, or with no operand, the op runs once, as the model is loaded.
+  /// On a constant, or with no operand, the op runs once, as the model is
+  /// loaded.
   bool atLoad = false;
 };
 
@@ -62,6 +63,7 @@ struct TargetDescription {
   bool microcontroller = false;
   PartitionRule partitionRule;
   std::vector<Rewrite> rewrites;
+  double conversionMargin = 1;
   llvm::StringMap<std::string> definitions;
 
   bool takesEveryOp = false;

@@ -10,15 +10,23 @@
 using namespace litefit;
 
 /// In the order of the enumerators.
-static constexpr StringRef rewriteNames[] = {
-    "pack-to-concat",       "squared-difference-to-mul",
-    "sub-to-add",           "split-to-slices",
-    "add-conv-bias",        "pad-slice-rank",
-    "pad-concat-rank",      "fully-connected-to-conv",
-    "mean-to-average-pool", "mean-then-requantize",
-    "split-mean",           "split-pool",
-    "reduce-rank",          "decompose-prelu",
-    "decompose-hard-swish"};
+static constexpr StringRef rewriteNames[] = {"pack-to-concat",
+                                             "squared-difference-to-mul",
+                                             "sub-to-add",
+                                             "split-to-slices",
+                                             "squeeze-to-reshape",
+                                             "add-conv-bias",
+                                             "pad-slice-rank",
+                                             "pad-concat-rank",
+                                             "fully-connected-to-conv",
+                                             "transpose-conv-to-conv",
+                                             "mean-to-average-pool",
+                                             "mean-then-requantize",
+                                             "split-mean",
+                                             "split-pool",
+                                             "reduce-rank",
+                                             "decompose-prelu",
+                                             "decompose-hard-swish"};
 
 ArrayRef<StringRef> litefit::getRewriteNames() { return rewriteNames; }
 
@@ -80,7 +88,8 @@ static Operation *getOnlySource(Operation *op) {
 bool TargetDescription::runsAtLoad(Operation *op) const {
   // Sparse half-precision weights take two steps, and nothing takes more.
   Operation *source = getOnlySource(op);
-  bool readsConstant = op->getNumOperands() == 0 || isa_and_present<tfl::ConstOp>(source) ||
+  bool readsConstant = op->getNumOperands() == 0 ||
+                       isa_and_present<tfl::ConstOp>(source) ||
                        (isa_and_present<tfl::ConstOp>(getOnlySource(source)) &&
                         runsAtLoad(source));
   return readsConstant && llvm::any_of(rules, [&](const OpRule &rule) {
@@ -222,6 +231,10 @@ bool Target::supportsConversion(Type from, Type to) const {
 
 double Target::getConversionCost(Type from, Type to) const {
   return from == to ? 0 : getOpCost(Conversion(from, to).get());
+}
+
+double Target::getConversionMargin() const {
+  return description->conversionMargin;
 }
 
 double Target::getTransferCost(Type tensor) const {

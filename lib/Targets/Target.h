@@ -21,10 +21,12 @@ enum class Rewrite {
   SquaredDifferenceToMul,
   SubToAdd,
   SplitToSlices,
+  SqueezeToReshape,
   AddConvBias,
   PadSliceRank,
   PadConcatRank,
   FullyConnectedToConv,
+  TransposeConvToConv,
   MeanToAveragePool,
   MeanThenRequantize,
   SplitMean,
@@ -103,6 +105,8 @@ public:
   /// of type `from` to `to`, and how long that takes.
   bool supportsConversion(mlir::Type from, mlir::Type to) const;
   double getConversionCost(mlir::Type from, mlir::Type to) const;
+  /// A change of type must save this many times what its conversions cost.
+  double getConversionMargin() const;
 
   /// The time to move a tensor between the CPU and the device, either way.
   double getTransferCost(mlir::Type tensor) const;

@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+#include "llvm/TargetParser/Host.h"
 
 #include <set>
 
@@ -41,7 +42,9 @@ public:
   llvm::Expected<TargetDescription> read();
 
 private:
-  std::optional<TargetDescription> loadNamedBy(StringRef key);
+  std::optional<TargetDescription> loadNamedBy(const TomlTable &table,
+                                               StringRef key);
+  TargetDescription loadBase();
   void readName();
   void readHost();
   void readPartitionRule(const TomlTable &table);
@@ -67,16 +70,26 @@ static SmallVector<StringRef> getOpNames() {
   return names;
 }
 
-std::optional<TargetDescription> Reader::loadNamedBy(StringRef key) {
-  std::optional<std::string> name = root.getString(key);
+std::optional<TargetDescription> Reader::loadNamedBy(const TomlTable &table,
+                                                     StringRef key) {
+  std::optional<std::string> name = table.getString(key);
   if (!name)
     return std::nullopt;
   llvm::Expected<TargetDescription> other =
       load(*name, llvm::sys::path::parent_path(path), depth + 1);
   if (other)
     return std::move(*other);
-  root.fail(key, llvm::toString(other.takeError()));
+  table.fail(key, llvm::toString(other.takeError()));
   return std::nullopt;
+}
+
+TargetDescription Reader::loadBase() {
+  static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  if (std::optional<TomlTable> table = root.getTable("extends_on"))
+    for (StringRef feature : table->getKeys())
+      if (features.lookup(feature))
+        return loadNamedBy(*table, feature).value_or(TargetDescription());
+  return loadNamedBy(root, "extends").value_or(TargetDescription());
 }
 
 std::vector<Expression> Reader::readExpressions(const TomlTable &row,
@@ -177,7 +190,7 @@ void Reader::readPartitionRule(const TomlTable &table) {
 }
 
 void Reader::readHost() {
-  if (std::optional<TargetDescription> host = loadNamedBy("host")) {
+  if (std::optional<TargetDescription> host = loadNamedBy(root, "host")) {
     if (host->host)
       root.fail("host", "'" + host->name +
                             "' is an accelerator; the host is a processor, "
@@ -214,10 +227,11 @@ static bool pricesEveryOp(const CostFormula &formula) {
 }
 
 llvm::Expected<TargetDescription> Reader::read() {
-  root.allowKeys({"version", "name", "extends", "host", "integer_only",
-                  "microcontroller", "all_ops", "without", "rewrites",
-                  "partition", "define", "ops", "costs", "host_costs"});
-  target = loadNamedBy("extends").value_or(TargetDescription());
+  root.allowKeys({"version", "name", "extends", "extends_on", "host",
+                  "integer_only", "microcontroller", "all_ops", "without",
+                  "rewrites", "conversion_margin", "partition", "define", "ops",
+                  "costs", "host_costs"});
+  target = loadBase();
   if (std::optional<TomlTable> table = root.getTable("define"))
     for (StringRef name : table->getKeys())
       target.definitions[name] = table->getString(name).value_or("");
@@ -228,6 +242,8 @@ llvm::Expected<TargetDescription> Reader::read() {
   target.microcontroller =
       root.getBool("microcontroller").value_or(target.microcontroller);
   target.takesEveryOp = root.getBool("all_ops").value_or(target.takesEveryOp);
+  target.conversionMargin =
+      root.getNumber("conversion_margin").value_or(target.conversionMargin);
   if (root.has("rewrites"))
     target.rewrites.clear();
   for (const std::string &name : root.getChoices("rewrites", getRewriteNames()))
@@ -265,7 +281,7 @@ static llvm::Expected<TargetDescription> parse(StringRef text, StringRef path,
 /// A relative path starts at `folder`.
 static llvm::Expected<TargetDescription>
 load(StringRef nameOrPath, StringRef folder, unsigned depth) {
-  constexpr unsigned deepest = 6;
+  constexpr unsigned deepest = 8;
   if (depth > deepest)
     return makeError("'{0}' leads back to itself", nameOrPath);
   for (const BuiltinTarget &builtin : getBuiltinTargets())

@@ -95,6 +95,19 @@ def fully_connected(n):
     n.output("FULLY_CONNECTED", [n.input(2, 3, 8), weights, None], keep_num_dims=True)
 
 
+def transposed_convolutions(n):
+    weights = n.const(noise(3, 2, 2, 8), Quant(1 / 127), "int8")
+    bias = n.const(noise(3), Quant(6.5 / 255 / 127), "int32")
+    for more in ([], [bias]):
+        inputs = [[1, 8, 10, 3], weights, n.input(1, 4, 5, 8), *more]
+        n.output("TRANSPOSE_CONV", inputs, stride_h=2, stride_w=2)
+
+
+def squeezes(n):
+    n.output("SQUEEZE", [n.input(2, 1, 3)], squeeze_dims=[1])
+    n.output("EXPAND_DIMS", [n.input(2, 3), -1])
+
+
 def spatial_means(n):
     for keep_dims in (False, True):
         n.output("MEAN", [n.input(2, 5, 7, 3), [2, 1]], keep_dims=keep_dims)
@@ -161,6 +174,13 @@ CASES = {
     "pad-slice-rank": (slices, ALL_TYPES, "+RESHAPE", 0),
     "pad-concat-rank": (concatenations, ALL_TYPES, "+RESHAPE", 0),
     "fully-connected-to-conv": (fully_connected, EIGHT_BITS, "-FULLY_CONNECTED", 1),
+    "transpose-conv-to-conv": (
+        transposed_convolutions,
+        ["float32", "int8"],
+        "-TRANSPOSE_CONV",
+        1,
+    ),
+    "squeeze-to-reshape": (squeezes, ALL_TYPES, "-SQUEEZE -EXPAND_DIMS", 0),
     "mean-to-average-pool": (spatial_means, ALL_TYPES, "-MEAN", 1),
     "mean-then-requantize": (rescaled_mean, ALL_TYPES[1:], "+QUANTIZE", 2),
     "split-mean": (long_means, ALL_TYPES, "+PAD", 2),

@@ -174,6 +174,45 @@ Value Emitter::reshape(Value value, ArrayRef<int64_t> shape) {
   return widened ? create<tfl::DequantizeOp>(type, reshaped) : reshaped;
 }
 
+Value Emitter::takeRows(Value value, ArrayRef<int64_t> rows,
+                        ArrayRef<int64_t> shape) {
+  if (auto widened = value.getDefiningOp<tfl::DequantizeOp>()) {
+    Value stored = takeRows(widened.getInput(), rows, shape);
+    return stored ? create<tfl::DequantizeOp>(withShape(value, shape), stored)
+                  : nullptr;
+  }
+  tfl::ConstOp constant = tfl::getDenseConstant(value);
+  Type element = getElementTypeOrSelf(value);
+  if (!constant || !keepsScales(value, getShape(value)) ||
+      tfl::getStorageType(element).getIntOrFloatBitWidth() < 8)
+    return nullptr;
+
+  int64_t rowCount =
+      countElements(value) / llvm::product_of(shape.drop_front());
+  if (auto perAxis = dyn_cast<quant::UniformQuantizedPerAxisType>(element)) {
+    SmallVector<double> scales;
+    Shape zeroPoints;
+    for (int64_t row : rows) {
+      int64_t channel = row * getShape(value).front() / rowCount;
+      scales.push_back(perAxis.getScales()[channel]);
+      zeroPoints.push_back(perAxis.getZeroPoints()[channel]);
+    }
+    element = quant::UniformQuantizedPerAxisType::get(
+        perAxis.getFlags(), perAxis.getStorageType(),
+        perAxis.getExpressedType(), scales, zeroPoints,
+        /*quantizedDimension=*/0, perAxis.getStorageTypeMin(),
+        perAxis.getStorageTypeMax());
+  }
+  ArrayRef<char> stored = tfl::getBytes(constant.getValue());
+  size_t width = stored.size() / rowCount;
+  return tfl::createConstant(
+      builder, constant.getLoc(), RankedTensorType::get(shape, element),
+      [&](MutableArrayRef<char> bytes) {
+        for (auto [index, row] : llvm::enumerate(rows))
+          llvm::copy(stored.slice(row * width, width), &bytes[index * width]);
+      });
+}
+
 Value Emitter::add(Type type, Value lhs, Value rhs, StringRef fused) {
   return create<tfl::AddOp>(
       type, {lhs, rhs},

@@ -49,6 +49,9 @@ public:
 
   /// Folds into a constant or an earlier reshape where it can.
   Value reshape(Value value, ArrayRef<int64_t> shape);
+  /// A constant of `shape` whose slices along axis 0 are the given `rows` of
+  /// `value`, taken as a list of such slices. Null if it is not stored so.
+  Value takeRows(Value value, ArrayRef<int64_t> rows, ArrayRef<int64_t> shape);
   /// ADD, SUB and MUL, with general scales at 16 bits too.
   Value add(Type type, Value lhs, Value rhs, StringRef fused = "NONE");
   Value sub(Type type, Value lhs, Value rhs, StringRef fused = "NONE");

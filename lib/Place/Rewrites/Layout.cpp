@@ -68,6 +68,17 @@ Replacement place::splitToSlices(Operation *op, Emitter &emit) {
   return slices;
 }
 
+Replacement place::squeezeToReshape(Operation *op, Emitter &emit) {
+  if (!isa<tfl::SqueezeOp, tfl::ExpandDimsOp>(op))
+    return {};
+  Value input = op->getOperand(0), result = op->getResult(0);
+  if (getElementTypeOrSelf(input) != getElementTypeOrSelf(result) ||
+      countElements(input) != countElements(result) ||
+      input.getType() == result.getType())
+    return {};
+  return {emit.reshape(input, getShape(result))};
+}
+
 //===----------------------------------------------------------------------===//
 // Any rank to rank 4
 //===----------------------------------------------------------------------===//

@@ -59,6 +59,8 @@ static Rule getRule(Rewrite rewrite) {
     return {subToAdd, NoSizes, /*roundsAgain=*/false};
   case Rewrite::SplitToSlices:
     return {splitToSlices, AllSizes, /*roundsAgain=*/false};
+  case Rewrite::SqueezeToReshape:
+    return {squeezeToReshape, AllButBatch, /*roundsAgain=*/false};
   case Rewrite::AddConvBias:
     return {addConvBias, NoSizes, /*roundsAgain=*/false};
   case Rewrite::PadSliceRank:
@@ -67,6 +69,8 @@ static Rule getRule(Rewrite rewrite) {
     return {padConcatRank, AllSizes, /*roundsAgain=*/false};
   case Rewrite::FullyConnectedToConv:
     return {fullyConnectedToConv, AllSizes, /*roundsAgain=*/false};
+  case Rewrite::TransposeConvToConv:
+    return {transposeConvToConv, AllSizes, /*roundsAgain=*/false};
   case Rewrite::MeanToAveragePool:
     return {meanToAveragePool, AllButBatch, /*roundsAgain=*/false};
   case Rewrite::MeanThenRequantize:

@@ -25,6 +25,7 @@ Replacement decomposePrelu(Operation *op, Emitter &emit);
 Replacement decomposeHardSwish(Operation *op, Emitter &emit);
 Replacement addConvBias(Operation *op, Emitter &emit);
 Replacement fullyConnectedToConv(Operation *op, Emitter &emit);
+Replacement transposeConvToConv(Operation *op, Emitter &emit);
 
 // Pooling.cpp
 Replacement meanToAveragePool(Operation *op, Emitter &emit);
@@ -35,6 +36,7 @@ Replacement splitPool(Operation *op, Emitter &emit);
 // Layout.cpp
 Replacement packToConcat(Operation *op, Emitter &emit);
 Replacement splitToSlices(Operation *op, Emitter &emit);
+Replacement squeezeToReshape(Operation *op, Emitter &emit);
 Replacement padSliceRank(Operation *op, Emitter &emit);
 Replacement padConcatRank(Operation *op, Emitter &emit);
 Replacement reduceRank(Operation *op, Emitter &emit);

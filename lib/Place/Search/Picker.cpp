@@ -102,7 +102,8 @@ Search::Search(const Problem &problem, const SearchLimits &limits)
       ++tensors[tensor].readsLeft;
       for (const Problem::Alternative &choice : node.alternatives) {
         std::pair place(choice.device, choice.inputForms[position]);
-        if (choice.cost != kImpossible && !llvm::is_contained(tensors[tensor].wanted, place))
+        if (choice.cost != kImpossible &&
+            !llvm::is_contained(tensors[tensor].wanted, place))
           tensors[tensor].wanted.push_back(place);
       }
     }
@@ -121,7 +122,8 @@ unsigned Search::getVariant(unsigned tensor, const Residence &residence) {
     Residence everywhere = residence;
     Variants::Variant &variant = variants.list.emplace_back(residence);
     for (auto [device, form] : variants.wanted) {
-      variant.toEach.push_back(Residence(residence).bring(problem.tensors[tensor], device, form));
+      variant.toEach.push_back(
+          Residence(residence).bring(problem.tensors[tensor], device, form));
       variant.toAll += everywhere.bring(problem.tensors[tensor], device, form);
     }
   }

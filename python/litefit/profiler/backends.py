@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import itertools
 import os
 import platform
 import re
@@ -91,7 +92,7 @@ def best_time(interpreter: Any, seconds: float = _TIMING_SECONDS) -> float:
 
 def chain(links: Sequence[Op]) -> list[Op]:
     """Makes each op read the result of the one before."""
-    rest = zip(links, links[1:], strict=False)
+    rest = itertools.pairwise(links)
     return [
         links[0],
         *(
@@ -103,8 +104,9 @@ def chain(links: Sequence[Op]) -> list[Op]:
 
 def _processor() -> str:
     info = Path("/proc/cpuinfo")
-    found = info.exists() and re.search(r"model name\s*: (.*)", info.read_text())
-    return found[1] if found else platform.machine()
+    text = info.read_text() if info.exists() else ""
+    found = re.search(r"model name\s*: (.*)", text)
+    return (found[1] if found else platform.machine()) + " with VNNI" * ("vnni" in text)
 
 
 class LiteRT:

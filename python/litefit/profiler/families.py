@@ -208,9 +208,12 @@ def _reshape(kind: str, sizes: Sizes) -> Op:
 
 
 def _miscellany(kind: str, sizes: Sizes) -> Op:
-    return sizes.choice(
-        [_fully_connected, partial(_unary, "LEAKY_RELU"), partial(_pad, "PAD")]
-    )(kind, sizes)
+    makers: list[Callable[[str, Sizes], Op]] = [
+        _fully_connected,
+        partial(_unary, "LEAKY_RELU"),
+        partial(_pad, "PAD"),
+    ]
+    return sizes.choice(makers)(kind, sizes)
 
 
 def _products() -> Iterator[Family]:

@@ -45,7 +45,11 @@ def _without_weights(op: Op) -> Op:
     """Terms read shapes and parameters only, and all the weights would fill the memory."""
 
     def lighten(tensor: Tensor | None) -> Tensor | None:
-        return tensor and (tensor if tensor.type == "int32" and not tensor.scales else replace(tensor, data=None))
+        return tensor and (
+            tensor
+            if tensor.type == "int32" and not tensor.scales
+            else replace(tensor, data=None)
+        )
 
     return replace(op, inputs=[lighten(tensor) for tensor in op.inputs])
 
@@ -56,7 +60,9 @@ def _time_family(backend: Backend, kinds: Sequence[Series]) -> None:
         for series in kinds:
             if index >= _MOST_REFUSALS and not series.times:
                 continue
-            op = generate(series.family, series.kind, index, backend.scales[series.kind])
+            op = generate(
+                series.family, series.kind, index, backend.scales[series.kind]
+            )
             with silenced():
                 time = backend.time_op(op)
             if time is not None:
@@ -64,8 +70,13 @@ def _time_family(backend: Backend, kinds: Sequence[Series]) -> None:
                 series.times[index] = min(series.times.get(index, time), time)
 
 
-def measure(backend: Backend, rounds: int, progress: Callable[[float], None]) -> list[Series]:
-    table = [[Series(family, kind) for kind in family.kinds if kind in backend.scales] for family in FAMILIES]
+def measure(
+    backend: Backend, rounds: int, progress: Callable[[float], None]
+) -> list[Series]:
+    table = [
+        [Series(family, kind) for kind in family.kinds if kind in backend.scales]
+        for family in FAMILIES
+    ]
     for step, kinds in enumerate(table * rounds):
         progress(step / (len(table) * rounds))
         _time_family(backend, kinds)
@@ -85,12 +96,24 @@ def _evaluate_terms(measured: Sequence[Series]) -> list[Vector]:
         model.write_bytes(serialize(ops))
         columns = {}
         for term in terms:
-            target.write_text(f'version = 1\nname = "term"\n[[costs.ops]]\nterms = ["{term}"]\nany = [1]\n')
-            report = json.loads(_native.run("inspect", model, "--target", target, "--json"))
-            columns[term] = np.array([op["microseconds"] for op in report["ops"]], np.float64)
+            target.write_text(
+                f'version = 1\nname = "term"\n[[costs.ops]]\nterms = ["{term}"]\nany = [1]\n'
+            )
+            report = json.loads(
+                _native.run("inspect", model, "--target", target, "--json")
+            )
+            columns[term] = np.array(
+                [op["microseconds"] for op in report["ops"]], np.float64
+            )
     ends = np.cumsum([len(series.ops) for series in measured])
     return [
-        np.stack([columns[term][end - len(series.ops) : end] for term in series.family.terms], axis=1)
+        np.stack(
+            [
+                columns[term][end - len(series.ops) : end]
+                for term in series.family.terms
+            ],
+            axis=1,
+        )
         for series, end in zip(measured, ends, strict=True)
     ]
 
@@ -105,7 +128,9 @@ def solve_nonnegative(matrix: Vector, wanted: Vector) -> Vector:
             continue
         solution = np.linalg.lstsq(matrix[:, chosen], wanted, rcond=None)[0]
         # Each term has to earn its place, or noise picks it.
-        error = np.sum((matrix[:, chosen] @ solution - wanted) ** 2) * 1.1 ** len(chosen)
+        error = np.sum((matrix[:, chosen] @ solution - wanted) ** 2) * 1.1 ** len(
+            chosen
+        )
         if solution.min() >= 0 and error < least:
             best, least = np.zeros(count), error
             best[chosen] = solution

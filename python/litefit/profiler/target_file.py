@@ -16,7 +16,11 @@ _WIDTH = 100
 def _array(key: str, items: Iterable[str]) -> str:
     items = list(items)
     line = f"{key} = [{', '.join(items)}]"
-    return line if len(line) <= _WIDTH else "\n".join([f"{key} = [", *(f"  {item}," for item in items), "]"])
+    return (
+        line
+        if len(line) <= _WIDTH
+        else "\n".join([f"{key} = [", *(f"  {item}," for item in items), "]"])
+    )
 
 
 def _row(table: str, fits: Sequence[Fit]) -> str:
@@ -27,7 +31,9 @@ def _row(table: str, fits: Sequence[Fit]) -> str:
         lines.append(f'names = "{" ".join(family.names)}"')
     if family.when:
         lines.append(f'when = "{family.when}"')
-    lines.append(_array("terms", map(json.dumps, itertools.compress(family.terms, used))))
+    lines.append(
+        _array("terms", map(json.dumps, itertools.compress(family.terms, used)))
+    )
     for fit in fits:
         # The last resort must price every type.
         kind = "any" if not family.names and fit is fits[0] else fit.kind
@@ -37,13 +43,25 @@ def _row(table: str, fits: Sequence[Fit]) -> str:
 
 def format_costs(table: str, backend: Backend, fits: Sequence[Fit]) -> str:
     """The table `costs` or `host_costs`."""
-    head = [f"[{table}]", "measured = true", f"source = {json.dumps(backend.describe())}"]
+    head = [
+        f"[{table}]",
+        "measured = true",
+        f"source = {json.dumps(backend.describe())}",
+    ]
     head += [f"{key} = {value:.3g}" for key, value in backend.overheads().items()]
-    rows = (_row(table, list(group)) for _, group in itertools.groupby(fits, lambda fit: fit.family))
+    rows = (
+        _row(table, list(group))
+        for _, group in itertools.groupby(fits, lambda fit: fit.family)
+    )
     return "\n\n".join(["\n".join(head), *rows]) + "\n"
 
 
 def without_costs(text: str) -> str:
     """A target file without its tables of costs."""
     tables = re.split(r"^(?=\[)", text, flags=re.MULTILINE)
-    return "".join(table for table in tables if not re.match(r"\[+\s*(host_)?costs\b", table)).rstrip() + "\n"
+    return (
+        "".join(
+            table for table in tables if not re.match(r"\[+\s*(host_)?costs\b", table)
+        ).rstrip()
+        + "\n"
+    )
