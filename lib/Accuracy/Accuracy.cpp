@@ -2,30 +2,20 @@
 
 #include "Accuracy/Accuracy.h"
 
-#include "Accuracy/Channels.h"
 #include "Accuracy/FitWeights.h"
+#include "Accuracy/Narrowing.h"
 #include "Accuracy/Passes.h"
-#include "Accuracy/RangeSearch.h"
-#include "Accuracy/Tune.h"
-#include "Calibrate/Calibrate.h"
 #include "Dialect/Precision.h"
-#include "Evaluate/Comparison.h"
 #include "Quantize/Passes.h"
-
-#include <chrono>
-#include <cmath>
 
 using namespace litefit;
 using Module = OwningOpRef<ModuleOp>;
 
-/// One sample in this many is held out from all fitting, to judge it.
-static constexpr size_t heldOutShare = 4, maxHeldOut = 32;
-static constexpr size_t maxFitted = 128, maxFittedFast = 32, maxCounted = 48;
+static constexpr size_t maxFitted = 128, maxFittedFast = 32;
 /// With fewer samples there is nothing to hold out or to fit to.
 static constexpr size_t minSamples = 8;
-/// Clipping errs the same way each time, and later layers don't average that
-/// out as they do rounding. How much worse it is depends on the model.
-static constexpr double clippingWeights[] = {1, 8};
+/// Another draw of the rounding noise seldom raises the loss by a larger share.
+static constexpr double chanceLoss = 0.25;
 
 namespace {
 struct Rewrite {
@@ -78,17 +68,6 @@ static bool hasCoarseWeights(tfl::PrecisionAttr precision) {
           precision.getWeights() == tfl::NumberFormat::Int4);
 }
 
-/// Whether `a` has less loss than `b` by more than the choice of samples could
-/// explain: a paired test at about two standard errors.
-static bool isClearlyBetter(const Comparison &a, const Comparison &b) {
-  double gain = 0, squares = 0, count = a.sampleLosses.size();
-  for (auto [own, other] : llvm::zip_equal(a.sampleLosses, b.sampleLosses)) {
-    gain += other - own;
-    squares += (other - own) * (other - own);
-  }
-  return gain > 0 && gain * gain > 4 * (squares - gain * gain / count);
-}
-
 namespace {
 /// A float module with ranges, and its error once quantized.
 struct Candidate {
@@ -100,61 +79,39 @@ struct Candidate {
 class Search {
 public:
   Search(const AccuracyOptions &options, const QuantizeOptions &quantize,
-         Samples fitted, Reference heldOut)
-      : options(options), quantize(quantize), fitted(std::move(fitted)),
-        heldOut(std::move(heldOut)) {}
+         Jury &jury)
+      : options(options), quantize(quantize), jury(jury) {}
 
   FailureOr<Candidate> run(ModuleOp module);
 
 private:
-  /// How much a candidate must gain to replace the best so far.
-  enum class Bar { ClearGain, AnyGain, NoClearLoss };
-
-  FailureOr<bool> offer(Module module, Bar bar,
-                        const Samples *samples = nullptr);
-  LogicalResult chooseRewrites(ModuleOp module);
-  LogicalResult clipRanges();
-  LogicalResult searchRanges();
+  FailureOr<Candidate> measure(Module module, const Samples *fitted = nullptr);
+  FailureOr<Candidate> chooseRewrites(ModuleOp module);
+  FailureOr<bool> isWorse(const Candidate &candidate, const Candidate &other);
 
   const AccuracyOptions &options;
   const QuantizeOptions &quantize;
-  Samples fitted;
-  Reference heldOut;
-  std::optional<Candidate> best;
+  Jury &jury;
 };
 } // namespace
 
-/// Quantizes `module`, and tells whether it is the new best.
-FailureOr<bool> Search::offer(Module module, Bar bar, const Samples *samples) {
-  FailureOr<Module> prepared = fitWeights(*module, samples, options);
+FailureOr<Candidate> Search::measure(Module module, const Samples *fitted) {
+  FailureOr<Module> prepared = fitWeights(*module, fitted, options);
   if (failed(prepared))
     return failure();
   quantizeWeights(*module, quantize);
-  FailureOr<Comparison> error = heldOut.compare(*module);
+  FailureOr<Comparison> error = jury.getHeldOut().compare(*module);
   if (failed(error))
     return failure();
-  bool wins =
-      !best ||
-      (bar == Bar::ClearGain ? isClearlyBetter(*error, best->error)
-       : bar == Bar::AnyGain ? error->getLoss() < best->error.getLoss()
-                             : !options.uses(Technique::Guard) ||
-                                   !isClearlyBetter(best->error, *error));
-  if (tune("V", 0))
-    llvm::errs() << llvm::formatv("OFFER bar {0} {1:f2} dB {2} at {3:f2}s\n",
-                                  int(bar), -10 * std::log10(error->getLoss()),
-                                  wins, clock() / 1e6);
-  if (wins)
-    best = {std::move(*prepared), std::move(module), std::move(*error)};
-  return wins;
+  return Candidate{std::move(*prepared), std::move(module), std::move(*error)};
 }
 
-LogicalResult Search::chooseRewrites(ModuleOp module) {
+FailureOr<Candidate> Search::chooseRewrites(ModuleOp module) {
   Module all = module.clone();
   SmallVector<Technique> applied = applyRewrites(*all, options);
-  if (failed(offer(std::move(all), Bar::AnyGain)))
-    return failure();
-  if (!options.uses(Technique::Guard))
-    return success();
+  FailureOr<Candidate> best = measure(std::move(all));
+  if (failed(best) || !options.uses(Technique::Guard))
+    return best;
 
   AccuracyOptions kept = options;
   for (Technique technique : applied) {
@@ -162,75 +119,72 @@ LogicalResult Search::chooseRewrites(ModuleOp module) {
     without.disable(technique);
     Module trial = module.clone();
     applyRewrites(*trial, without);
-    if (tune("V", 0))
-      llvm::errs() << "without " << techniqueNames[size_t(technique)] << ": ";
-    FailureOr<bool> wins = offer(std::move(trial), Bar::ClearGain);
-    if (failed(wins))
+    FailureOr<Candidate> candidate = measure(std::move(trial));
+    if (failed(candidate))
       return failure();
-    if (!*wins)
+    if (!Gain(candidate->error, best->error).isClear())
       continue;
+    best = std::move(candidate);
     kept = without;
     emitRemark(module.getLoc())
         << "not using " << techniqueNames[size_t(technique)]
         << ", which hurts this model on held-out samples";
   }
-  return success();
+  return best;
 }
 
-LogicalResult Search::clipRanges() {
-  Module start = best->prepared->clone();
-  FailureOr<Statistics> statistics =
-      collectStatistics(*start, fitted.take(maxCounted),
-                        {.histograms = true, .warnOfSkippedOps = false});
-  if (failed(statistics))
+FailureOr<bool> Search::isWorse(const Candidate &candidate,
+                                const Candidate &other) {
+  if (Gain(other.error, candidate.error).isClear())
+    return true;
+  if (Gain(candidate.error, other.error).mean >= -chanceLoss)
+    return false;
+  const Reference *confirming = jury.getConfirming();
+  if (!confirming)
     return failure();
-  for (double weight : clippingWeights) {
-    Module trial = start->clone();
-    if (clipByHistograms(*trial, *statistics, weight) &&
-        failed(offer(std::move(trial), Bar::AnyGain)))
-      return failure();
-  }
-  return success();
-}
-
-LogicalResult Search::searchRanges() {
-  Module trial = best->prepared->clone();
-  FailureOr<bool> changed = litefit::searchRanges(*trial, fitted);
-  if (failed(changed) || !*changed)
-    return changed;
-  return offer(std::move(trial), Bar::AnyGain);
+  FailureOr<Comparison> own = confirming->compare(*candidate.quantized);
+  if (failed(own))
+    return failure();
+  FailureOr<Comparison> its = confirming->compare(*other.quantized);
+  if (failed(its))
+    return failure();
+  return own->getLoss() > its->getLoss();
 }
 
 FailureOr<Candidate> Search::run(ModuleOp module) {
-  if (failed(chooseRewrites(module)))
+  FailureOr<Candidate> plain = chooseRewrites(module);
+  if (failed(plain))
     return failure();
   // Without an output to judge by, ranges stay safe.
   if (anyPrecision(module, hasIntegerActivations) &&
-      !best->error.outputs.empty()) {
-    if (options.uses(Technique::Histograms) && failed(clipRanges()))
-      return failure();
-    if (options.uses(Technique::RangeSearch) && failed(searchRanges()))
+      !plain->error.outputs.empty()) {
+    FailureOr<Module> narrowed = narrowRanges(*plain->prepared, jury, options);
+    if (failed(narrowed) ||
+        (*narrowed && failed(plain = measure(std::move(*narrowed)))))
       return failure();
   }
-  if ((options.uses(Technique::Rounding) ||
-       options.uses(Technique::BiasCorrection)) &&
-      failed(offer(best->prepared->clone(), Bar::NoClearLoss, &fitted)))
+  if (!options.uses(Technique::Rounding) &&
+      !options.uses(Technique::BiasCorrection))
+    return plain;
+
+  Samples samples = jury.getOthers().take(maxFitted);
+  FailureOr<Candidate> fitted = measure(plain->prepared->clone(), &samples);
+  if (failed(fitted) || !options.uses(Technique::Guard))
+    return fitted;
+  FailureOr<bool> isLoss = isWorse(*fitted, *plain);
+  if (failed(isLoss))
     return failure();
-  return std::move(*best);
+  return std::move(*isLoss ? plain : fitted);
 }
 
 static FailureOr<Module> quantizeWithSearch(ModuleOp module,
                                             const Samples &samples,
                                             const AccuracyOptions &options,
                                             const QuantizeOptions &quantize) {
-  auto [fitted, heldOut] = samples.split(heldOutShare);
-  FailureOr<Reference> reference =
-      Reference::compute(module, heldOut.take(maxHeldOut));
-  if (failed(reference))
+  FailureOr<Jury> jury = Jury::create(module, samples);
+  if (failed(jury))
     return failure();
-  FailureOr<Candidate> best =
-      Search(options, quantize, fitted.take(maxFitted), std::move(*reference))
-          .run(module);
+  FailureOr<Candidate> best = Search(options, quantize, *jury).run(module);
   if (failed(best))
     return failure();
   module.getBodyRegion().takeBody(best->quantized->getBodyRegion());

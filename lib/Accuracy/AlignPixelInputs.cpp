@@ -2,7 +2,6 @@
 
 #include "Accuracy/Channels.h"
 #include "Accuracy/Passes.h"
-#include "Accuracy/Tune.h"
 #include "Dialect/Values.h"
 #include "Quantize/Parameters.h"
 
@@ -44,7 +43,7 @@ static quant::UniformQuantizedType getPixelType(MLIRContext *context,
   // On a tie, the last bit of each pixel would decide its rounding, which is
   // the harshest kind of noise. A slightly smaller step spreads the errors.
   if (normalization.mean != std::floor(normalization.mean))
-    scale *= 1 - tune("TIE", 1e-4);
+    scale *= 1 - 1e-4;
   return getSignedType(context, 8, scale, int64_t(normalization.mean) - 128);
 }
 

@@ -15,12 +15,16 @@ add_litefit_library(Accuracy
   Evidence.cpp
   FitWeights.cpp
   Frontier.cpp
+  Jury.cpp
   Layer.cpp
   LayerFit.cpp
   MixedOutputs.cpp
+  Narrowing.cpp
   Needs.cpp
   Passes.cpp
   RangeSearch.cpp
   Saturation.cpp
   Sensitivity.cpp
+  Work.cpp
   LINK LitefitCalibrate LitefitQuantize LitefitRounding)
+target_compile_options(LitefitAccuracy PRIVATE -fvectorize)

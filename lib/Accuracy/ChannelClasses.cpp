@@ -177,9 +177,9 @@ void Analysis::limitByActivation(Operation *op) {
       getActivationBounds(tfl::getFusedActivation(op)));
   if (!bounds || !numbers.contains(result))
     return pin(result);
-  tfl::ChannelStatistics seen = *getChannels(result);
-  for (auto [limit, min, max] :
-       llvm::zip_equal(getLimits(result), seen.min, seen.max)) {
+  for (auto [limit, reach] :
+       llvm::zip_equal(getLimits(result), predictChannelRanges(result))) {
+    auto [min, max] = reach;
     if (max > 0)
       limit = std::min(limit, bounds->max / max);
     if (min < 0)

@@ -13,6 +13,10 @@ int64_t countChannels(Value value);
 /// Empty unless there are complete statistics for each channel of `value`.
 std::optional<tfl::ChannelStatistics> getChannels(Value value);
 
+/// How far each channel of `value`, which has statistics, may reach on inputs
+/// that calibration did not see.
+std::vector<tfl::Range> predictChannelRanges(Value value);
+
 /// Makes the ranges of `value` those of `scale * value + offset`, by channel.
 /// Either may be empty; scales are positive.
 void transformRanges(Value value, ArrayRef<float> scale,

@@ -56,7 +56,7 @@ static FailureOr<Causes> blameActivations(ModuleOp module,
   if (failed(trials))
     return failure();
   FailureOr<std::vector<Blame>> blames =
-      trials->rank(reference, diagnosisTrials);
+      trials->rank(reference, diagnosisTrials, /*wantedShare=*/0);
   if (failed(blames))
     return failure();
   Causes causes{.blames = std::move(*blames)};
@@ -97,7 +97,8 @@ static FailureOr<Causes> blameWeights(ModuleOp module,
       return failure();
     return comparison->getLoss();
   };
-  auto blames = bisectLoss(groups.size(), diagnosisTrials, measure);
+  auto blames =
+      bisectLoss(groups.size(), diagnosisTrials, /*wantedShare=*/0, measure);
   if (failed(blames))
     return failure();
   causes.blames = std::move(*blames);
@@ -111,6 +112,17 @@ LogicalResult litefit::explainPoorAccuracy(ModuleOp prepared,
   std::optional<double> sqnr = result.getWorstSqnr();
   if (!sqnr || *sqnr >= poorSqnr)
     return success();
+  std::string verdict = llvm::formatv(
+      "accuracy is poor: the worst output has an SQNR of {0:f1} dB", *sqnr);
+  // Finding the causes would take longer than all the rest.
+  if (!options.fullEffort) {
+    emitWarning(prepared.getLoc())
+        << verdict
+        << " on a few samples; try --effort full, which does better or names "
+           "the tensors at fault";
+    return success();
+  }
+
   auto reference = Reference::compute(prepared, samples.take(diagnosisSamples));
   if (failed(reference))
     return failure();
@@ -123,15 +135,12 @@ LogicalResult litefit::explainPoorAccuracy(ModuleOp prepared,
     return failure();
 
   InFlightDiagnostic warning = emitWarning(prepared.getLoc());
-  warning << llvm::formatv("accuracy is poor: the worst output has an SQNR of "
-                           "{0:f1} dB",
-                           *sqnr);
+  warning << verdict;
   if (causes->getTotal() > 0)
     warning << "; most of the error comes from the "
             << (isWeights ? "weights " : "activations ")
             << causes->describeWorst();
-  warning << "; try " << (options.fullEffort ? "" : "--effort full, or ")
-          << "--min-sqnr 25, which widens only what needs it, or "
+  warning << "; try --min-sqnr 25, which widens only what needs it, or "
           << (isWeights ? "a --scheme with wider weights" : "--scheme int16x8");
   return success();
 }

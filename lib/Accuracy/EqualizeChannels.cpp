@@ -3,7 +3,6 @@
 #include "Accuracy/ChannelClasses.h"
 #include "Accuracy/Channels.h"
 #include "Accuracy/Passes.h"
-#include "Accuracy/Tune.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Precision.h"
 
@@ -26,11 +25,11 @@ static std::vector<float> measureUse(const TensorGroup &group) {
   std::vector<float> use(group.limits.size()), counts(use.size());
   for (const Member &member : group.members) {
     Range range = *tfl::getRange(member.value);
-    tfl::ChannelStatistics channels = *getChannels(member.value);
-    for (auto [index, min, max] :
-         llvm::zip_equal(member.classes, channels.min, channels.max)) {
-      float share = std::max(max > 0 ? max / range.max : 0,
-                             min < 0 ? min / range.min : 0);
+    for (auto [index, reach] :
+         llvm::zip_equal(member.classes, predictChannelRanges(member.value))) {
+      auto [min, max] = reach;
+      float share = std::min(1.0f, std::max(max > 0 ? max / range.max : 0,
+                                            min < 0 ? min / range.min : 0));
       use[index] += share * share;
       counts[index] += share > 0;
     }
@@ -48,8 +47,7 @@ static std::vector<float> findLimits(const TensorGroup &group) {
              member.classes, channels.min, channels.max, channels.mean)) {
       bool isRare = min == 0 && mean < rareMeanShare * max;
       limits[index] =
-          std::clamp(limits[index], 1.0f,
-                     isRare ? maxFactorIfRare : tune("CAP", maxFactor));
+          std::clamp(limits[index], 1.0f, isRare ? maxFactorIfRare : maxFactor);
     }
   }
   return limits;
@@ -97,7 +95,7 @@ static double estimateNoise(const Layer &layer, ArrayRef<float> factors) {
       }
     }
     noise += energy * inputStep * inputStep +
-             tune("KAPPA", 1) * variance * std::pow(peak / weightLevels, 2);
+             variance * std::pow(peak / weightLevels, 2);
   }
   return noise;
 }
@@ -123,8 +121,6 @@ static std::vector<float> chooseFactors(const TensorGroup &group) {
   std::vector<float> best;
   double leastNoise = before.size();
   for (float strength : strengths) {
-    if (strength > tune("AMAX", 1))
-      break;
     std::vector<float> factors;
     for (auto [share, limit] : llvm::zip_equal(use, limits))
       factors.push_back(

@@ -2,22 +2,21 @@
 
 #include "Accuracy/Evidence.h"
 
-#include "Accuracy/Tune.h"
-
 #include <random>
 
 using namespace litefit;
 
 static constexpr int64_t maxBlockColumns = 640;
-/// A covariance settles with some dozens of rows for each column.
-static constexpr int64_t rowsPerColumn = 64, minRows = 2048, maxRows = 16384;
+/// A covariance settles with some dozens of rows for each column. A bias needs
+/// more, since its error adds up over a whole image.
+static constexpr int64_t rowsPerColumn = 64, minRows = 8192, maxRows = 16384;
 static constexpr int64_t maxElements = 1 << 23;
 
 static int64_t chooseRows(const Layer &layer) {
   int64_t rowLength = layer.getTaps() * layer.inputs + layer.outputs;
-  return std::min(std::clamp<int64_t>(rowsPerColumn * layer.getColumns(),
-                                      tune("MINROWS", minRows), maxRows),
-                  maxElements / rowLength + 1);
+  return std::min(
+      std::clamp(rowsPerColumn * layer.getColumns(), minRows, maxRows),
+      maxElements / rowLength + 1);
 }
 
 size_t Evidence::estimateBytes(const Layer &layer) {

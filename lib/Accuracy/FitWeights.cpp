@@ -6,12 +6,13 @@
 #include "Accuracy/Frontier.h"
 #include "Accuracy/LayerFit.h"
 #include "Accuracy/Rounding.h"
-#include "Accuracy/Tune.h"
 #include "Dialect/Ops/BinaryOps.h"
+#include "Dialect/Quantized.h"
 #include "Dialect/Values.h"
 #include "Evaluate/Runner.h"
 #include "Interpreter/Kernels/Activation.h"
 #include "Interpreter/Numerics/Statistics.h"
+#include "Quantize/Parameters.h"
 #include "Quantize/Passes.h"
 #include "Support/Parallel.h"
 #include "Support/Progress.h"
@@ -141,6 +142,13 @@ static void correctMeanShift(const Layer &layer, const Layer &original,
     layer.setBias(bias);
 }
 
+/// Whether the layer mixes pixels more than channels, in a window of usual
+/// size.
+static bool isMostlySpatial(const Layer &layer) {
+  return layer.getTaps() > 1 && layer.getTaps() <= 7 * 7 &&
+         layer.getGroupInputs() <= 4;
+}
+
 void Fitter::fitToStatistics() {
   for (Unit &unit : units) {
     const Layer &first = unit.originals.front();
@@ -156,7 +164,10 @@ void Fitter::fitToStatistics() {
         energies.push_back((max - min) * (max - min));
       fit.refineSteps(first, spreadOverColumns(first, energies));
     }
-    fit.roundToNearest();
+    if (options.uses(Technique::Rounding) && isMostlySpatial(first))
+      fit.roundAcrossTaps(first);
+    else
+      fit.roundToNearest();
     install(unit, fit, /*hasBias=*/false);
   }
 }
@@ -199,6 +210,11 @@ void Fitter::fit(Unit &unit, const Evidence &evidence, Operation *clamping) {
                      llvm::expectedToOptional(
                          getActivationBounds(tfl::getFusedActivation(clamping)))
                          .value_or(Interval())};
+  if (auto type = tfl::getUniformType(clamping->getResult(0))) {
+    tfl::Range range = getCoveredRange(type);
+    how.bounds = {std::max(how.bounds.min, range.min),
+                  std::min(how.bounds.max, range.max)};
+  }
   if (std::optional<LayerFit> fit = fitLayer(layer, unit.grid, evidence, how))
     install(unit, *fit, how.correctsBias);
   progress->advance();

@@ -3,15 +3,40 @@
 #include "Accuracy/Frontier.h"
 
 #include "Dialect/Ops/CoreOps.h"
+#include "Dialect/Quantized.h"
+#include "Dialect/Ranges.h"
+#include "Dialect/Values.h"
+#include "Interpreter/Encoding.h"
+#include "Interpreter/Numerics/Elementwise.h"
 #include "Interpreter/OpRunner.h"
+#include "Quantize/Operands.h"
 #include "Support/Parallel.h"
 
 using namespace litefit;
 
 static constexpr size_t maxBytes = size_t(160) << 20;
 
+/// Looks through the DEQUANTIZE that weights gain when they are rounded.
+static Value getStored(Value value) {
+  auto widened = value.getDefiningOp<tfl::DequantizeOp>();
+  return widened ? widened.getInput() : value;
+}
+
 static bool isStatic(Value value) {
-  return isa_and_present<tfl::ConstOp, tfl::NoValueOp>(value.getDefiningOp());
+  return isa_and_present<tfl::ConstOp, tfl::NoValueOp>(
+      getStored(value).getDefiningOp());
+}
+
+static llvm::Expected<OpRunner> prepare(Operation *op) {
+  OpRunnerOptions options;
+  for (Value operand : op->getOperands()) {
+    Tensor &constant = options.constants.emplace_back();
+    if (getStored(operand) != operand && isStatic(operand))
+      if (llvm::Error error =
+              loadConstant(getStored(operand)).moveInto(constant))
+        return error;
+  }
+  return OpRunner::create(op, std::move(options));
 }
 
 DenseSet<Operation *> Frontier::findReachableOps(func::FuncOp function) {
@@ -65,6 +90,8 @@ struct Step {
   std::optional<OpRunner> runner;
   /// The values that nothing reads after this op.
   SmallVector<Value, 2> dying;
+  /// What the first result is clamped to.
+  std::optional<tfl::Range> range;
 
   void run(DenseMap<Value, Tensor> &values) const;
 };
@@ -81,6 +108,9 @@ void Step::run(DenseMap<Value, Tensor> &values) const {
     if (auto results = llvm::expectedToOptional(runner->run(operands)))
       for (auto [value, tensor] : llvm::zip(op->getResults(), *results))
         values[value] = std::move(tensor);
+  if (Tensor result = range ? values.lookup(op->getResult(0)) : Tensor())
+    clampFloats(result.floats(), {range->min, range->max},
+                result.data<float>());
   for (Value value : dying)
     values.erase(value);
 }
@@ -88,12 +118,15 @@ void Step::run(DenseMap<Value, Tensor> &values) const {
 void Frontier::advanceTo(Operation *op) {
   std::vector<Step> steps;
   for (; next != op; next = next->getNextNode()) {
-    if (!tfl::isOperator(next))
+    if (!tfl::isOperator(next) ||
+        (isa<tfl::DequantizeOp>(next) && isStatic(next->getResult(0))))
       continue;
     Step &step = steps.emplace_back(Step{next});
-    if (OpRunner::canRun(next))
-      if (auto runner = llvm::expectedToOptional(OpRunner::create(next)))
-        step.runner.emplace(std::move(*runner));
+    if (next->getNumResults() == 1 && tfl::isFloat32(next->getResult(0)) &&
+        getActivationBits(next))
+      step.range = tfl::getRange(next->getResult(0));
+    if (auto runner = llvm::expectedToOptional(prepare(next)))
+      step.runner.emplace(std::move(*runner));
     for (Value operand : next->getOperands()) {
       if (isStatic(operand))
         continue;

@@ -11,6 +11,9 @@ namespace litefit {
 
 /// Holds what is live at one point of a function, for as many samples as fit in
 /// a fixed budget. Ops that it has not passed yet may be changed.
+///
+/// A float value that is to become integer is clamped to its range: what was
+/// clipped on purpose is no error that later layers should make up for.
 class Frontier {
 public:
   /// Starts before the first op, with the samples of `signature`.

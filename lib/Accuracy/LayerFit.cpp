@@ -3,10 +3,11 @@
 #include "Accuracy/LayerFit.h"
 
 #include "Accuracy/Rounding.h"
-#include "Accuracy/Tune.h"
 #include "Interpreter/Numerics/Matmul.h"
 #include "Interpreter/Numerics/Statistics.h"
 #include "Support/Parallel.h"
+
+#include <numeric>
 
 using namespace litefit;
 
@@ -17,6 +18,8 @@ static constexpr int64_t rowsPerTask = 2048;
 static constexpr float finestStepShare = 0.5;
 /// A channel that is nearly always clamped says little about its bias.
 static constexpr float minActiveShare = 0.1;
+/// Of neighbours, in a typical image or feature map.
+static constexpr double pixelCorrelation = 0.7;
 
 void LayerFit::refineSteps(const Layer &layer, ArrayRef<float> energies) {
   size_t run = matrix.size() / grid.scales.size(), columns = layer.getColumns();
@@ -42,6 +45,30 @@ void LayerFit::roundToNearest() {
                  grid.getLimit());
 }
 
+void LayerFit::roundAcrossTaps(const Layer &layer) {
+  int64_t taps = layer.getTaps(), width = layer.kernelWidth;
+  int64_t inputs = layer.getGroupInputs();
+  std::vector<float> moments;
+  for (int64_t a : llvm::seq(taps))
+    for (int64_t b : llvm::seq(taps))
+      moments.push_back(
+          std::pow(pixelCorrelation,
+                   std::hypot(a / width - b / width, a % width - b % width)));
+  Curvature curvature(moments, taps, /*damping=*/0.01);
+  std::vector<float> weights(taps), steps(taps);
+  for (int64_t row : llvm::seq(layer.outputs))
+    for (int64_t input : llvm::seq(inputs)) {
+      size_t first = row * layer.getColumns() + input;
+      for (int64_t tap : llvm::seq(taps)) {
+        weights[tap] = matrix[first + tap * inputs];
+        steps[tap] = getStep(first + tap * inputs);
+      }
+      curvature.round(weights, steps, grid.getLimit());
+      for (int64_t tap : llvm::seq(taps))
+        matrix[first + tap * inputs] = weights[tap];
+    }
+}
+
 namespace {
 /// Dense and row-major.
 struct Rows {
@@ -50,6 +77,9 @@ struct Rows {
 
   MutableArrayRef<float> operator[](int64_t row) const {
     return {data + row * width, size_t(width)};
+  }
+  Rows getHalf(bool isSecond) const {
+    return {data + isSecond * (count / 2) * width, count / 2, width};
   }
 };
 } // namespace
@@ -233,19 +263,35 @@ std::vector<float> GroupSolver::getResiduals() const {
 
 /// The fewer rows for each column, the less the moments can be trusted.
 float GroupSolver::getDamping(const Block &block, float least) const {
-  return least + tune("DAMPN", 0.1) * block.patches.width / block.patches.count;
+  return least + 0.1f * block.patches.width / block.patches.count;
 }
 
+/// Each half of the rows comes from other samples and proposes a change. What
+/// they don't agree on is noise, so the change is cut by its share.
 void GroupSolver::refit() {
-  // At 8 bits the errors are mostly noise, and chasing it does harm.
-  float ridge = fit.grid.bits > 4 ? tune("RIDGE", 1) : tune("RIDGE4", 0.01);
+  float ridge = fit.grid.bits > 4 ? 1 : 0.01;
   for (const Block &block : blocks) {
     std::vector<float> residuals = getResiduals();
-    std::vector<float> weights = getMoments(view(residuals), block.patches);
-    Curvature(block.moments, block.columns.size(), getDamping(block, ridge))
-        .solve(weights);
-    for (auto [weight, old] : llvm::zip_equal(weights, getWeights(block)))
-      weight += old;
+    Curvature curvature(block.moments, block.columns.size(),
+                        getDamping(block, ridge));
+    std::vector<float> slopes[2], changes[2];
+    for (bool half : {false, true}) {
+      changes[half] = slopes[half] = getMoments(view(residuals).getHalf(half),
+                                                block.patches.getHalf(half));
+      curvature.solve(changes[half]);
+    }
+    auto getGain = [&](int slope, int change) {
+      return std::inner_product(slopes[slope].begin(), slopes[slope].end(),
+                                changes[change].begin(), 0.0);
+    };
+    double agreed = getGain(0, 1);
+    if (!(agreed > 0))
+      continue;
+    float share = 4 * agreed / (getGain(0, 0) + 2 * agreed + getGain(1, 1));
+    std::vector<float> weights = getWeights(block);
+    for (auto [weight, first, second] :
+         llvm::zip_equal(weights, changes[0], changes[1]))
+      weight += share * (first + second) / 2;
     setWeights(block, weights);
   }
 }
@@ -302,7 +348,7 @@ std::optional<LayerFit> litefit::fitLayer(const Layer &layer, WeightGrid grid,
   forEachGroup([&](size_t group, unsigned) {
     solvers[group].measure(
         MutableArrayRef(energies).slice(group * columns, columns));
-    if (isPaired && options.compensates && tune("REFIT", 1))
+    if (isPaired && options.compensates)
       solvers[group].refit();
   });
   if (!findExtremes(energies).finite || !findExtremes(fit.matrix).finite)

@@ -23,6 +23,9 @@ struct LayerFit {
   /// `energies` has the mean square of each column, group after group.
   void refineSteps(const Layer &layer, ArrayRef<float> energies);
   void roundToNearest();
+  /// Neighbouring pixels are alike, so the errors of one input channel's taps
+  /// can be made to cancel without a look at the data.
+  void roundAcrossTaps(const Layer &layer);
 };
 
 struct FitOptions {

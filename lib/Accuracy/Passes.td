@@ -1,4 +1,4 @@
-//===- Passes.td - Techniques that need only the calibrated ranges --------===//
+//===- Passes.td - Techniques that lower the error of quantization --------===//
 
 include "mlir/Pass/PassBase.td"
 
@@ -66,5 +66,38 @@ def KeepMixedOutputsWidePass : AccuracyPass<"tfl-keep-mixed-outputs-wide"> {
   let options = [
     Option<"forbiddenBy", "forbidden-by", "std::string", "\"\"",
            "The option that rules this out; warns of what is lost instead">
+  ];
+}
+
+class SampledPass<string flag> : AccuracyPass<flag> {
+  ListOption samples =
+      ListOption<"data", "data", "std::string", "Files or folders of samples">;
+  let options = [samples];
+}
+
+def ClipRangesPass : SampledPass<"tfl-clip-ranges"> {
+  let summary = "Narrows each 8-bit range to its histogram's least error";
+}
+
+def SearchRangesPass : SampledPass<"tfl-search-ranges"> {
+  let summary = "Searches the ranges that hurt most by the outputs' error";
+  let description = [{
+    Bisection finds the few tensors whose rounding costs most at the outputs,
+    inside loops too. Their ends are cut for as long as the outputs gain.
+  }];
+}
+
+def FitWeightsPass : SampledPass<"tfl-fit-weights"> {
+  let summary = "Rounds layers' weights so that errors cancel, and mends biases";
+  let description = [{
+    The pass takes the place of `--tfl-quantize-activations`, and leaves the
+    other constants to `--tfl-quantize-weights`. With samples, each layer is
+    fitted to the float model's results; without, to the channels' statistics.
+  }];
+  let options = [
+    samples,
+    Option<"rounding", "rounding", "bool", "true", "Compensate each error">,
+    Option<"biasCorrection", "bias-correction", "bool", "true",
+           "Take the mean error out of the bias">
   ];
 }

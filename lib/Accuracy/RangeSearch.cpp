@@ -4,7 +4,6 @@
 
 #include "Accuracy/Channels.h"
 #include "Accuracy/Sensitivity.h"
-#include "Accuracy/Tune.h"
 #include "Calibrate/Observers.h"
 #include "Dialect/Values.h"
 #include "Quantize/Parameters.h"
@@ -15,14 +14,20 @@
 using namespace litefit;
 using tfl::Range;
 
-static constexpr size_t rankingSamples = 8, rankingTrials = 40;
-static constexpr size_t searchSamples = 32, searchTrials = 28;
-/// The first cut of an end, and the gentlest that is still tried.
-static constexpr float firstCut = 0.6, gentlestCut = 0.8;
+static constexpr size_t rankingTrials = 40;
+/// How often the search proper may run each sample.
+static constexpr size_t passes = 3;
+/// A trial takes at least this many samples, and more while that leaves enough
+/// trials. The ranking takes a quarter of them.
+static constexpr size_t minTrialSamples = 32, enoughTrials = 48;
+/// The first cut of an end, and the deepest and gentlest that are still tried.
+static constexpr float firstCut = 0.6, deepestCut = 0.1, gentlestCut = 0.8;
 /// A cut must gain more than a new draw of the rounding noise could.
 static constexpr double requiredGain = 0.9;
 /// A tensor with less of the whole loss has too little to give.
-static constexpr double negligibleShare = 0.03;
+static constexpr double negligibleShare = 0.05;
+/// Where no tensor has this much, the error is too spread out for a search.
+static constexpr double worthwhileShare = 0.2;
 
 static unsigned getBits(const ScaleGroup &group) {
   return group.type.getStorageTypeIntegralWidth();
@@ -52,8 +57,11 @@ bool litefit::clipByHistograms(ModuleOp module, const Statistics &statistics,
     if (probe.intermediate || !range || found == statistics.values.end() ||
         !narrowValues.contains(probe.value))
       continue;
-    changed |= narrow(probe.value, found->second.histogram.findLeastErrorRange(
-                                       *range, 8, clippingWeight));
+    // The range comes from more samples than the histogram does.
+    Histogram histogram = found->second.histogram;
+    histogram.add({range->min, range->max}, *range);
+    changed |= narrow(probe.value,
+                      histogram.findLeastErrorRange(*range, 8, clippingWeight));
   }
   return changed;
 }
@@ -68,7 +76,7 @@ struct Suspect {
   /// What to try next: a factor for both ends, the low one and the high one.
   /// Above `gentlestCut`, that move is used up.
   std::array<float, 3> cuts = {firstCut, gentlestCut, gentlestCut};
-  bool isMeasured = false, isNarrowed = false;
+  bool isMeasured = false, isNarrowed = false, hasOvershot = false;
 
   float *findMove() {
     return llvm::find_if(cuts, [](float cut) { return cut <= gentlestCut; });
@@ -87,79 +95,110 @@ static Suspect makeSuspect(const ScaleGroup &group, const Blame &blame) {
   return suspect;
 }
 
+/// The range after `move`, one of the suspect's cuts, is made with `factor`.
+static Range cutRange(const Suspect &suspect, const float *move, float factor) {
+  Range range = suspect.range;
+  // An end near zero has little to give, and often is a hard bound.
+  float least = 0.2 * (range.max - range.min);
+  if (move != &suspect.cuts[2] && -range.min >= least)
+    range.min *= factor;
+  if (move != &suspect.cuts[1] && range.max >= least)
+    range.max *= factor;
+  return range;
+}
+
 /// Makes one trial for `suspect`.
 static LogicalResult step(Suspect &suspect, ActivationTrials &trials,
                           const Reference &reference) {
   const ScaleGroup &group = trials.getGroups()[suspect.group];
   float *cut = suspect.findMove();
-  Range range = suspect.range;
-  if (suspect.isMeasured) {
-    // An end near zero has little to give, and often is a hard bound.
-    float least = 0.2 * (range.max - range.min);
-    if (cut != &suspect.cuts[2] && -range.min >= least)
-      range.min *= *cut;
-    if (cut != &suspect.cuts[1] && range.max >= least)
-      range.max *= *cut;
-  }
+  Range range =
+      suspect.isMeasured ? cutRange(suspect, cut, *cut) : suspect.range;
   FailureOr<double> loss = trials.measure(
       reference, suspect.group,
       getActivationType(group.type.getContext(), range, getBits(group)));
   if (failed(loss))
     return failure();
-  if (tune("V", 0))
-    llvm::errs() << llvm::formatv(
-        "  {0,-50} {1:f2} {2:f2}  {3:f2} dB\n",
-        tfl::getTensorName(group.members[0]).take_back(50), range.min,
-        range.max, -10 * std::log10(*loss));
   if (!std::exchange(suspect.isMeasured, true)) {
     suspect.loss = *loss;
   } else if (*loss < requiredGain * suspect.loss) {
     suspect.loss = *loss;
     suspect.range = range;
     suspect.isNarrowed = true;
+  } else if (!suspect.hasOvershot && *loss < suspect.loss / requiredGain &&
+             *cut * *cut >= deepestCut) {
+    // The steps may be so coarse that slightly finer ones change nothing.
+    *cut *= *cut;
   } else {
+    suspect.hasOvershot = true;
     *cut = std::sqrt(*cut);
   }
   return success();
 }
 
-FailureOr<bool> litefit::searchRanges(ModuleOp module, const Samples &samples) {
+/// About `count` samples, among them those in which the worst suspects peak: a
+/// cut looks harmless on any others.
+static FailureOr<Samples> chooseSamples(const Samples &samples, size_t count,
+                                        ArrayRef<Suspect> suspects,
+                                        ActivationTrials &trials) {
+  if (samples.isSequence() || count >= samples.size())
+    return samples.take(count);
+  auto worst = llvm::map_to_vector(suspects.take_front(count / 4),
+                                   [](const Suspect &s) { return s.group; });
+  FailureOr<std::vector<size_t>> peaks = trials.findPeakSamples(samples, worst);
+  if (failed(peaks))
+    return failure();
+  llvm::BitVector chosen(samples.size());
+  for (size_t position : *peaks)
+    chosen.set(position);
+  size_t others = count - chosen.count();
+  for (size_t other : llvm::seq(others))
+    chosen.set(other * samples.size() / others);
+  return samples.select(chosen);
+}
+
+FailureOr<bool> litefit::searchRanges(ModuleOp module, const Samples &samples,
+                                      size_t cheapRuns) {
   FailureOr<ActivationTrials> trials =
       ActivationTrials::create(module, samples);
   if (failed(trials))
     return failure();
-  if (trials->getGroups().empty())
-    return false;
+  size_t runs = std::max(passes * samples.size(), cheapRuns);
+  size_t count =
+      std::min(samples.size(), std::max(minTrialSamples, runs / enoughTrials));
+  size_t searchTrials = std::min(runs / count, 2 * enoughTrials);
   Progress progress("Searching ranges", rankingTrials / 4 + searchTrials);
   FailureOr<Reference> few =
-      Reference::compute(module, samples.take(tune("RS", rankingSamples)));
+      Reference::compute(module, samples.take(llvm::divideCeil(count, 4)));
   if (failed(few))
     return failure();
   FailureOr<std::vector<Blame>> blames =
-      trials->rank(*few, tune("RT", rankingTrials));
-  FailureOr<Reference> many =
-      Reference::compute(module, samples.take(tune("SS", searchSamples)));
-  if (failed(blames) || failed(many))
+      trials->rank(*few, rankingTrials, worthwhileShare);
+  if (failed(blames))
     return failure();
   progress.advance(rankingTrials / 4);
 
   std::vector<Suspect> suspects;
-  double otherLoss = 0;
+  double otherLoss = 0, suspectLoss = 0;
   for (const Blame &blame : *blames) {
     const ScaleGroup &group = trials->getGroups()[blame.first];
-    if (tune("V", 0))
-      llvm::errs() << llvm::formatv(
-          "{0,-50} #{1}+{2} {3} {4:f2} dB\n",
-          tfl::getTensorName(group.members[0]).take_back(50), blame.first,
-          blame.count, group.isFixed, -10 * std::log10(blame.loss));
-    if (blame.count == 1 && !group.isFixed)
+    bool isSuspect = blame.count == 1 && !group.isFixed;
+    if (isSuspect)
       suspects.push_back(makeSuspect(group, blame));
-    else
-      otherLoss += blame.loss;
+    (isSuspect ? suspectLoss : otherLoss) += blame.loss;
   }
+  if (suspects.empty() ||
+      suspects.front().loss <= worthwhileShare * (otherLoss + suspectLoss))
+    return false;
+  FailureOr<Samples> chosen = chooseSamples(samples, count, suspects, *trials);
+  if (failed(chosen))
+    return failure();
+  FailureOr<Reference> many = Reference::compute(module, *chosen);
+  if (failed(many))
+    return failure();
 
   // Each trial goes to the tensor that hurts most by then.
-  for (size_t trial = 0; trial < tune("ST", searchTrials); ++trial) {
+  for (size_t trial = 0; trial < searchTrials; ++trial) {
     Suspect *worst = nullptr;
     double total = otherLoss;
     for (Suspect &suspect : suspects) {

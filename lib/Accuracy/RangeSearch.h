@@ -15,7 +15,10 @@ bool clipByHistograms(ModuleOp module, const Statistics &statistics,
 
 /// Finds the few tensors whose rounding hurts the outputs most, and narrows
 /// their ranges for as long as the outputs gain. Tells whether any changed.
-FailureOr<bool> searchRanges(ModuleOp module, const Samples &samples);
+/// The search runs the model a few times for each sample, or on `cheapRuns`
+/// samples if that is more.
+FailureOr<bool> searchRanges(ModuleOp module, const Samples &samples,
+                             size_t cheapRuns);
 
 } // namespace litefit
 

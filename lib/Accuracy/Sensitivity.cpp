@@ -2,6 +2,7 @@
 
 #include "Accuracy/Sensitivity.h"
 
+#include "Accuracy/Layer.h"
 #include "Dialect/Ops/CoreOps.h"
 #include "Dialect/Quantized.h"
 #include "Interpreter/Numerics/Statistics.h"
@@ -12,7 +13,7 @@ using namespace litefit;
 static constexpr double negligibleShare = 0.02;
 
 FailureOr<std::vector<Blame>>
-litefit::bisectLoss(size_t items, size_t maxTrials,
+litefit::bisectLoss(size_t items, size_t maxTrials, double wantedShare,
                     function_ref<FailureOr<double>(size_t, size_t)> measure) {
   std::vector<Blame> runs;
   size_t trials = 0;
@@ -41,6 +42,8 @@ litefit::bisectLoss(size_t items, size_t maxTrials,
         llvm::find_if(runs, [](const Blame &run) { return run.count > 1; });
     if (worst == runs.end() || worst->loss <= negligibleShare * total)
       break;
+    if (runs.front().loss <= wantedShare * total)
+      break;
     Blame run = *worst;
     runs.erase(worst);
     if (failed(divide(run.first, run.count, 2)))
@@ -55,9 +58,15 @@ FailureOr<ActivationTrials> ActivationTrials::create(ModuleOp module,
   ProgramOptions options{.observersWrite = true};
   for (ScaleGroup &group : ScaleGroups::solve(module).groups) {
     size_t before = options.probes.size();
-    for (Value member : group.members)
-      if (tfl::isFloat32(member) && !member.getDefiningOp<tfl::ConstOp>())
-        options.probes.push_back({member});
+    for (Value member : group.members) {
+      if (!tfl::isFloat32(member) || member.getDefiningOp<tfl::ConstOp>())
+        continue;
+      options.probes.push_back({member});
+      trials.feedsLayer.push_back(
+          llvm::any_of(member.getUsers(), [](Operation *user) {
+            return Layer::get(user).has_value();
+          }));
+    }
     trials.groupOfProbe.resize(options.probes.size(), trials.groups.size());
     if (options.probes.size() > before)
       trials.groups.push_back(std::move(group));
@@ -69,6 +78,14 @@ FailureOr<ActivationTrials> ActivationTrials::create(ModuleOp module,
   return trials;
 }
 
+static void roundInPlace(const Tensor &tensor,
+                         quant::UniformQuantizedType type) {
+  fakeQuantize(tensor.floats(),
+               {float(type.getScale()), type.getZeroPoint(),
+                type.getStorageTypeMin(), type.getStorageTypeMax()},
+               tensor.data<float>());
+}
+
 FailureOr<double>
 ActivationTrials::measure(const Reference &reference, size_t first,
                           ArrayRef<quant::UniformQuantizedType> types) {
@@ -76,11 +93,7 @@ ActivationTrials::measure(const Reference &reference, size_t first,
     size_t group = groupOfProbe[probe];
     if (group < first || group - first >= types.size())
       return;
-    quant::UniformQuantizedType type = types[group - first];
-    fakeQuantize(tensor.floats(),
-                 {float(type.getScale()), type.getZeroPoint(),
-                  type.getStorageTypeMin(), type.getStorageTypeMax()},
-                 tensor.data<float>());
+    roundInPlace(tensor, types[group - first]);
   };
   FailureOr<Comparison> comparison = reference.compare(runner, quantize);
   if (failed(comparison))
@@ -89,10 +102,117 @@ ActivationTrials::measure(const Reference &reference, size_t first,
 }
 
 FailureOr<std::vector<Blame>> ActivationTrials::rank(const Reference &reference,
-                                                     size_t maxTrials) {
+                                                     size_t maxTrials,
+                                                     double wantedShare) {
   auto types = llvm::map_to_vector(
       groups, [](const ScaleGroup &group) { return group.type; });
-  return bisectLoss(groups.size(), maxTrials, [&](size_t first, size_t count) {
-    return measure(reference, first, ArrayRef(types).slice(first, count));
+  return bisectLoss(
+      groups.size(), maxTrials, wantedShare, [&](size_t first, size_t count) {
+        return measure(reference, first, ArrayRef(types).slice(first, count));
+      });
+}
+
+FailureOr<std::vector<size_t>>
+ActivationTrials::findPeakSamples(const Samples &samples,
+                                  ArrayRef<size_t> wanted) {
+  std::vector peaks(wanted.size(), std::vector<float>(samples.size()));
+  auto run = [&](size_t position, unsigned worker) {
+    auto observe = [&](unsigned probe, const Tensor &tensor) {
+      const size_t *found = llvm::find(wanted, groupOfProbe[probe]);
+      if (found == wanted.end() || tensor.size() == 0)
+        return;
+      Extremes extremes = findExtremes(tensor.floats());
+      float &peak = peaks[found - wanted.begin()][position];
+      peak = std::max({peak, -extremes.min, extremes.max});
+    };
+    return runner.run(samples, position, worker, observe).takeError();
+  };
+  if (failed(samples.forEach("", run)))
+    return failure();
+  std::vector<size_t> positions;
+  for (ArrayRef<float> own : peaks)
+    positions.push_back(llvm::max_element(own) - own.begin());
+  return positions;
+}
+
+/// The length of the last axis, if there are rows to average over.
+static int64_t countAveragedChannels(const Tensor &tensor) {
+  int64_t channels = tensor.getRank() ? tensor.getShape().back() : 0;
+  return channels < tensor.size() ? channels : 0;
+}
+
+/// Empty if there is nothing finite to average.
+static std::vector<float> sumChannels(const Tensor &tensor) {
+  std::vector<float> sums(countAveragedChannels(tensor)), min(sums), max(sums);
+  if (sums.empty() || !measureChannels(tensor.floats(), min, max, sums))
+    return {};
+  return sums;
+}
+
+namespace {
+/// What rounding has added to each channel of one tensor.
+struct ErrorSums {
+  std::vector<float> sums;
+  double rows = 0;
+
+  void add(const ErrorSums &other) {
+    if (sums.empty())
+      sums.resize(other.sums.size());
+    if (sums.size() != other.sums.size())
+      return;
+    for (auto [sum, term] : llvm::zip_equal(sums, other.sums))
+      sum += term;
+    rows += other.rows;
+  }
+};
+} // namespace
+
+LogicalResult ActivationTrials::measureMeanErrors(const Samples &samples) {
+  // Kept apart by sample, so that sums don't depend on the threads.
+  std::vector seen(samples.size(), std::vector<ErrorSums>(groupOfProbe.size()));
+  auto run = [&](size_t position, unsigned worker) {
+    auto observe = [&](unsigned probe, const Tensor &tensor) {
+      quant::UniformQuantizedType type = groups[groupOfProbe[probe]].type;
+      if (!feedsLayer[probe])
+        return roundInPlace(tensor, type);
+      std::vector<float> before = sumChannels(tensor);
+      roundInPlace(tensor, type);
+      std::vector<float> errors = sumChannels(tensor);
+      if (before.empty() || before.size() != errors.size())
+        return;
+      for (auto [error, sum] : llvm::zip_equal(errors, before))
+        error -= sum;
+      seen[position][probe].add(
+          {errors, double(tensor.size()) / errors.size()});
+    };
+    return runner.run(samples, position, worker, observe).takeError();
+  };
+  if (failed(samples.forEach("", run)))
+    return failure();
+
+  meanErrors.clear();
+  for (size_t probe : llvm::seq(groupOfProbe.size())) {
+    ErrorSums total;
+    for (ArrayRef<ErrorSums> sample : seen)
+      total.add(sample[probe]);
+    for (float &sum : total.sums)
+      sum /= total.rows;
+    meanErrors.push_back(std::move(total.sums));
+  }
+  return success();
+}
+
+FailureOr<Comparison>
+ActivationTrials::compareCorrected(const Reference &reference) {
+  return reference.compare(runner, [&](unsigned probe, const Tensor &tensor) {
+    roundInPlace(tensor, groups[groupOfProbe[probe]].type);
+    const float *mean = meanErrors[probe].data();
+    int64_t channels = meanErrors[probe].size();
+    if (channels == 0 || channels != countAveragedChannels(tensor))
+      return;
+    for (float *row = tensor.data<float>(), *end = row + tensor.size();
+         row < end; row += channels)
+      for (int64_t channel = 0; channel < channels; ++channel)
+        row[channel] -= mean[channel];
   });
 }

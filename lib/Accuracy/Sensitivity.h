@@ -16,9 +16,9 @@ struct Blame {
 
 /// Measures runs of `items` items, and halves the worst run again and again, in
 /// at most about `maxTrials` measurements. Returns runs that cover all items,
-/// the worst first.
+/// the worst first. It gives up once no run has `wantedShare` of the loss.
 FailureOr<std::vector<Blame>>
-bisectLoss(size_t items, size_t maxTrials,
+bisectLoss(size_t items, size_t maxTrials, double wantedShare,
            function_ref<FailureOr<double>(size_t first, size_t count)> measure);
 
 /// Runs a float module with just some of its activations quantized. It is
@@ -38,9 +38,24 @@ public:
 
   /// Finds the groups that hurt most in their own types.
   FailureOr<std::vector<Blame>> rank(const Reference &reference,
-                                     size_t maxTrials);
+                                     size_t maxTrials, double wantedShare);
+
+  /// For each of `wanted`, which number groups, the position of the sample in
+  /// which it has its largest magnitude.
+  FailureOr<std::vector<size_t>> findPeakSamples(const Samples &samples,
+                                                 ArrayRef<size_t> wanted);
+
+  /// Measures what quantizing all groups adds to the mean of each channel
+  /// that a layer reads.
+  LogicalResult measureMeanErrors(const Samples &samples);
+  /// With all groups quantized, and those means taken out again.
+  FailureOr<Comparison> compareCorrected(const Reference &reference);
 
 private:
+  /// By probe: whether a bias can take the mean of its error back.
+  llvm::BitVector feedsLayer;
+  /// By probe and channel.
+  std::vector<std::vector<float>> meanErrors;
   std::vector<ScaleGroup> groups;
   std::vector<size_t> groupOfProbe;
   Runner runner;

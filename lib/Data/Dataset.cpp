@@ -105,6 +105,12 @@ Expected<Sample> Dataset::read(unsigned signature, size_t index) const {
   return sample;
 }
 
+bool Dataset::isCompressed(unsigned signature, size_t index) const {
+  return any_of(signatures[signature].columns, [&](const Column &column) {
+    return column.locate(getFirstRow(column, index)).first.isCompressed;
+  });
+}
+
 std::string Dataset::getName(unsigned signature, size_t index) const {
   const Column &column = signatures[signature].columns.front();
   auto [run, row] = column.locate(getFirstRow(column, index));

@@ -124,6 +124,9 @@ public:
   /// Fails on damage that shows only now, such as a cut JPEG.
   llvm::Expected<Sample> read(unsigned signature, size_t index) const;
 
+  /// Whether a sample is so slow to read that it is worth keeping.
+  bool isCompressed(unsigned signature, size_t index) const;
+
   /// For messages: "sample 3 of data.npz", "photos/cat.jpg".
   std::string getName(unsigned signature, size_t index) const;
 

@@ -317,9 +317,10 @@ static Expected<std::vector<Run>> makeImageRuns(ArrayRef<std::string> paths,
 
   std::vector<Run> runs;
   for (const std::string &path : paths)
-    runs.push_back({.file = path, .batch = format->batch, .read = [=](size_t) {
-                      return readImage(path, *format);
-                    }});
+    runs.push_back({.file = path,
+                    .batch = format->batch,
+                    .isCompressed = true,
+                    .read = [=](size_t) { return readImage(path, *format); }});
   return runs;
 }
 

@@ -16,6 +16,8 @@ struct Run {
   size_t batch = 1;
   /// Whether the file has an axis that counts its rows.
   bool isStack = false;
+  /// Whether reading is much more work than a copy.
+  bool isCompressed = false;
   std::function<llvm::Expected<Tensor>(size_t row)> read;
 
   std::string getName(size_t row) const;

@@ -15,7 +15,7 @@
 
 using namespace litefit;
 
-/// Decoded samples are kept up to this size, for the steps that reread them.
+/// Decoded images are kept up to this size, for the steps that reread them.
 static constexpr size_t maxCachedBytes = size_t(96) << 20;
 
 struct Samples::Source {
@@ -46,7 +46,7 @@ llvm::Expected<data::Sample> Samples::Source::read(Entry entry) {
   }
   llvm::Expected<data::Sample> sample =
       dataset.read(entry.signature, entry.index);
-  if (!sample)
+  if (!sample || !dataset.isCompressed(entry.signature, entry.index))
     return sample;
   size_t bytes = sizeof(data::Sample);
   for (const data::Tensor &input : sample->inputs)
@@ -124,6 +124,11 @@ Samples Samples::take(size_t wanted) const {
       return rank < wanted;
     return rank * wanted % count < wanted;
   });
+}
+
+Samples Samples::select(const llvm::BitVector &positions) const {
+  size_t position = 0;
+  return filter([&](size_t, size_t) { return positions[position++]; });
 }
 
 std::pair<Samples, Samples> Samples::split(size_t every) const {

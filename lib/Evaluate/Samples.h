@@ -7,6 +7,7 @@
 #include "Interpreter/Tensor.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/BitVector.h"
 
 namespace litefit {
 
@@ -50,6 +51,9 @@ public:
   /// At most `count` samples of each signature: evenly spread, or the first
   /// ones of a sequence.
   Samples take(size_t count) const;
+
+  /// The samples at `positions`, in their own order.
+  Samples select(const llvm::BitVector &positions) const;
 
   /// Sets aside one in `every` samples of each signature, or that share from
   /// the end of a sequence. Returns the rest, and those set aside.

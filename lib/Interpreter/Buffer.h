@@ -9,6 +9,7 @@
 
 #include <cstdlib>
 #include <memory>
+#include <sys/mman.h>
 
 namespace litefit {
 
@@ -18,13 +19,19 @@ public:
   llvm::Error reserve(size_t bytes) {
     if (memory && bytes <= capacity)
       return llvm::Error::success();
-    constexpr size_t alignment = 64;
+    // Huge pages spare most page faults and TLB misses of a large tensor.
+    constexpr size_t cacheLine = 64, hugePage = 2 << 20;
+    size_t alignment = bytes >= hugePage / 2 ? hugePage : cacheLine;
     memory.reset();
     capacity = llvm::alignTo(std::max<size_t>(bytes, 1), alignment);
     memory.reset(std::aligned_alloc(alignment, capacity));
     if (!memory)
       return makeError("out of memory for {0} bytes; try fewer --threads",
                        bytes);
+#ifdef MADV_HUGEPAGE
+    if (alignment == hugePage)
+      madvise(memory.get(), capacity, MADV_HUGEPAGE);
+#endif
     return llvm::Error::success();
   }
 

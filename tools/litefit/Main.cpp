@@ -7,6 +7,10 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 using namespace litefit;
 
 namespace {
@@ -67,9 +71,19 @@ static void addSamplesFlags(Command &command, ExportSamplesOptions &options) {
   addSampleFlags(command, options.samples, /*areRequired=*/true);
 }
 
+/// Samples and tensors come and go by the megabyte. Handing each back to the
+/// system would cost a page fault for every page of the next.
+static void keepFreedMemory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   reportExhaustion();
+  keepFreedMemory();
   llvm::setBugReportMsg("This crash is a bug in litefit; please report it.\n");
 
   CommandLine line("litefit fits a trained .tflite model to a device.",

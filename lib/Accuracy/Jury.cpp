@@ -1,0 +1,57 @@
+//===- Jury.cpp - The samples that judge a technique ----------------------===//
+
+#include "Accuracy/Jury.h"
+
+#include "Accuracy/Work.h"
+
+#include <cmath>
+
+using namespace litefit;
+using namespace mlir;
+
+/// One sample in this many is held out.
+static constexpr size_t heldOutShare = 4;
+static constexpr size_t usualHeldOut = 32, usualConfirming = 128;
+static constexpr size_t maxSamplesPerStep = 512;
+
+Gain::Gain(const Comparison &result, const Comparison &other) {
+  double total = other.getLoss(), squares = 0;
+  if (!(total > 0))
+    return;
+  for (auto [own, its] :
+       llvm::zip_equal(result.sampleLosses, other.sampleLosses)) {
+    double gain = (its - own) / total;
+    mean += gain;
+    squares += gain * gain;
+  }
+  standardError = std::sqrt(
+      std::max(squares - mean * mean / result.sampleLosses.size(), 0.0));
+}
+
+FailureOr<Jury> Jury::create(ModuleOp module, const Samples &samples) {
+  FailureOr<size_t> cheapRuns = countCheapRuns(module, samples);
+  if (failed(cheapRuns))
+    return failure();
+  Jury jury;
+  jury.module = module;
+  jury.cheapRuns = *cheapRuns;
+  auto [others, aside] = samples.split(heldOutShare);
+  FailureOr<Reference> heldOut =
+      Reference::compute(module, jury.take(aside, usualHeldOut));
+  if (failed(heldOut))
+    return failure();
+  jury.others = others.take(maxSamplesPerStep);
+  jury.heldOut = std::move(*heldOut);
+  return jury;
+}
+
+Samples Jury::take(const Samples &samples, size_t usual) const {
+  constexpr size_t steps = 16;
+  return samples.take(std::clamp(cheapRuns / steps, usual, maxSamplesPerStep));
+}
+
+const Reference *Jury::getConfirming() {
+  if (!confirming)
+    confirming = Reference::compute(module, takeOthers(usualConfirming));
+  return confirming ? &*confirming : nullptr;
+}

@@ -1,7 +1,0 @@
-#pragma once
-#include <cstdlib>
-#define tune(name, def)                                                        \
-  ([] {                                                                        \
-    static float v = getenv(name) ? atof(getenv(name)) : (def);                \
-    return v;                                                                  \
-  }())
