@@ -15,22 +15,6 @@ namespace json = llvm::json;
 /// The JSON has them all.
 static constexpr size_t mostPrintedLayers = 10;
 
-json::Array litefit::describeOutputs(const Comparison &comparison) {
-  json::Array outputs;
-  for (const OutputError &error : comparison.outputs) {
-    json::Object output{{"name", toUtf8(error.name)},
-                        {"sqnr_db", error.getSqnr()}};
-    if (error.answers)
-      output["agreement"] = error.getAgreement();
-    if (error.labelled) {
-      output["top1"] = error.getTop1();
-      output["reference_top1"] = error.getReferenceTop1();
-    }
-    outputs.push_back(std::move(output));
-  }
-  return outputs;
-}
-
 void litefit::printOutputs(const Comparison &comparison, raw_ostream &os) {
   for (const OutputError &error : comparison.outputs) {
     os << llvm::formatv("        {0,5:f1} dB  {1}", error.getSqnr(),

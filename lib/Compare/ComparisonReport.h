@@ -9,7 +9,6 @@
 
 namespace litefit {
 
-llvm::json::Array describeOutputs(const Comparison &comparison);
 void printOutputs(const Comparison &comparison, raw_ostream &os);
 
 /// The fields `tensors`, `ranking` and `tensor_samples` of a report.

@@ -204,7 +204,8 @@ LogicalResult Analysis::assignShares(MutableArrayRef<TensorError> errors) {
     progress.advance();
     return getLoss(*outputs);
   };
-  auto blames = bisectLoss(suspects.size(), maxTrials, measure);
+  auto blames =
+      bisectLoss(suspects.size(), maxTrials, /*wantedShare=*/0, measure);
   if (failed(blames))
     return failure();
 

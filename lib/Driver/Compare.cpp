@@ -6,8 +6,9 @@
 #include "Driver/Reports.h"
 #include "Evaluate/Signatures.h"
 #include "Interpreter/Encoding.h"
-#include "Report/Inventory.h"
+#include "Report/CompileReport.h"
 #include "Report/Text.h"
+#include "Simplify/Rewrites.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -59,6 +60,9 @@ LogicalResult Comparer::load() {
   if (!(candidate = job.readModel(options.candidate)) ||
       !(reference = job.readModel(options.reference)))
     return failure();
+  // The interpreter has kernels for builtin ops only.
+  replaceKnownCustomOps(*reference);
+  replaceKnownCustomOps(*candidate);
   // Outliers would spoil a range, but they are fair in a test.
   SampleOptions sampleOptions = options.samples;
   sampleOptions.dropOutliers = false;
@@ -136,7 +140,7 @@ json::Object Comparer::describe() const {
       describeFile(options.candidate, getFileSize(options.candidate));
   report["measured_samples"] = samples->size();
   report["min_sqnr_db"] = options.minSqnr;
-  report["outputs"] = describeOutputs(*outputs);
+  report["outputs"] = describeOutputs(outputs->outputs);
   report["precisions"] = OpCounts::count(*candidate).toJSON();
   report["warnings"] = json::Array(llvm::map_range(job.getWarnings(), toUtf8));
   report["notes"] = json::Array(llvm::map_range(job.getNotes(), toUtf8));

@@ -2,6 +2,7 @@
 
 #include "Accuracy/Diagnosis.h"
 #include "Compare/ComparisonReport.h"
+#include "Dialect/Values.h"
 #include "Driver/Budgeting.h"
 #include "Driver/Commands.h"
 #include "Driver/Job.h"
@@ -21,7 +22,22 @@
 using namespace litefit;
 
 /// Enough for the summary's estimate, and little beside calibration.
-static constexpr size_t measuredSamples = 8;
+static size_t countMeasuredSamples(ModuleOp module,
+                                   const CompileOptions &options) {
+  // A page also shows top-1, which takes more.
+  if (includesPage(options.reports))
+    return 128;
+  auto isLarge = [](Type type) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    return tensor && tensor.hasStaticShape() &&
+           tensor.getNumElements() >= 1 << 16;
+  };
+  bool settlesSoon =
+      llvm::all_of(tfl::getEntryPoints(module), [&](func::FuncOp function) {
+        return llvm::all_of(function.getResultTypes(), isLarge);
+      });
+  return (options.effort == Effort::Full ? 32 : 8) / (settlesSoon ? 4 : 1);
+}
 
 namespace {
 /// One run of the pipeline; each step returns failure once it has said why.
@@ -66,6 +82,8 @@ private:
   std::optional<Platform> platform;
   std::optional<RecipeApplication> recipe;
   OwningOpRef<ModuleOp> module;
+  /// `--scheme keep` keeps even what the runtime gets wrong, with a warning.
+  bool cameWithFault = false;
   /// The float model with its final ranges; null if nothing is quantized.
   OwningOpRef<ModuleOp> prepared;
   /// The same for each trial of a budget, if a page is to show it.
@@ -126,8 +144,11 @@ LogicalResult Compilation::load() {
   SimplifyOptions simplifyOptions = options.simplify;
   simplifyOptions.willQuantize = options.quantize.scheme != Scheme::Keep;
   module = job.readModel(options.model);
-  if (!module || (recipe && failed(recipe->markOps(*module))) ||
-      failed(simplify(*module, simplifyOptions)))
+  if (!module || (recipe && failed(recipe->markOps(*module))))
+    return failure();
+  cameWithFault = !simplifyOptions.willQuantize &&
+                  failed(verifyRuntime(*module, /*onlyWarn=*/true));
+  if (failed(simplify(*module, simplifyOptions)))
     return failure();
   if (options.runtimeVersion)
     unfuseNewActivations(*module, *options.runtimeVersion);
@@ -149,7 +170,8 @@ LogicalResult Compilation::loadSamples() {
   samples = openSamples(*module, options.samples);
   if (!samples)
     return failure();
-  reference = Reference::compute(*module, samples->take(measuredSamples));
+  reference = Reference::compute(
+      *module, samples->take(countMeasuredSamples(*module, options)));
   return success(reference.has_value());
 }
 
@@ -235,7 +257,8 @@ LogicalResult Compilation::finish(ModuleOp model, const Samples *fitted) {
     return failure();
   PassManager passes(model.getContext());
   passes.addPass(createGuardInPlaceOpsPass());
-  passes.addPass(createVerifyRuntimePass());
+  if (!cameWithFault)
+    passes.addPass(createVerifyRuntimePass());
   return passes.run(model);
 }
 
@@ -246,8 +269,7 @@ LogicalResult Compilation::measure() {
   if (failed(comparison))
     return failure();
   report.measuredSamples = reference->getSamples().size();
-  for (const OutputError &output : comparison->outputs)
-    report.outputs.push_back({output.name, output.getSqnr()});
+  report.outputs = comparison->outputs;
   return prepared ? explainPoorAccuracy(*prepared, *samples, *comparison,
                                         options.accuracy)
                   : success();

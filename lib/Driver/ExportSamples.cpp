@@ -31,10 +31,11 @@ static llvm::Error writeSample(const Samples &samples, size_t position,
   json::Array inputs;
   for (auto [spec, tensor] : llvm::zip_equal(signature.inputs, tensors))
     inputs.push_back(describeInput(spec, tensor));
-  os << json::Value(json::Object{{"name", toUtf8(samples.getName(position))},
-                     {"signature", toUtf8(signature.key)},
-                     {"inputs", std::move(inputs)},
-                     {"labels", json::Array(samples.getLabels(position))}})
+  os << json::Value(
+            json::Object{{"name", toUtf8(samples.getName(position))},
+                         {"signature", toUtf8(signature.key)},
+                         {"inputs", std::move(inputs)},
+                         {"labels", json::Array(samples.getLabels(position))}})
      << '\n';
   for (const data::Tensor &tensor : tensors)
     os.write(tensor.bytes.data(), tensor.bytes.size());
@@ -42,7 +43,8 @@ static llvm::Error writeSample(const Samples &samples, size_t position,
 }
 
 static llvm::Error writeSamples(const Samples &samples, raw_ostream &os) {
-  os << json::Value(json::Object{{"format", "litefit-samples"}, {"version", 1}}) << '\n';
+  os << json::Value(json::Object{{"format", "litefit-samples"}, {"version", 1}})
+     << '\n';
   for (size_t position : llvm::seq(samples.size()))
     if (llvm::Error error = writeSample(samples, position, os))
       return error;

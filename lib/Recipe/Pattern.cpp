@@ -19,9 +19,9 @@ llvm::Expected<NamePattern> NamePattern::compile(llvm::StringRef text) {
   std::string limited = "(*LIMIT_MATCH=1000000)" + text.str();
   int error;
   PCRE2_SIZE offset;
-  pcre2_code *code =
-      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(limited.data()), limited.size(),
-                    /*options=*/0, &error, &offset, nullptr);
+  pcre2_code *code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(limited.data()),
+                                   limited.size(),
+                                   /*options=*/0, &error, &offset, nullptr);
   if (!code)
     return makeError("'{0}' is not a regular expression: {1}", text,
                      describeError(error));
@@ -32,7 +32,9 @@ llvm::Expected<NamePattern> NamePattern::compile(llvm::StringRef text) {
 
 llvm::Expected<bool> NamePattern::search(llvm::StringRef name) const {
   pcre2_match_data *data = pcre2_match_data_create(1, nullptr);
-  int status = pcre2_match(code.get(), name.empty() ? PCRE2_SPTR("") : name.bytes_begin(), name.size(),
+  int status = pcre2_match(code.get(),
+                           name.empty() ? PCRE2_SPTR("") : name.bytes_begin(),
+                           name.size(),
                            /*startoffset=*/0, /*options=*/0, data, nullptr);
   pcre2_match_data_free(data);
   if (status < 0 && status != PCRE2_ERROR_NOMATCH)

@@ -13,12 +13,12 @@ using enum tfl::NumberFormat;
 static constexpr unsigned formatVersion = 1;
 
 static constexpr StringLiteral precisionNames[] = {
-    "int8", "int16x8", "w4a8", "w4a16", "dynamic", "dynamic4",
-    "w8",   "w4",      "fp16", "float32"};
+    "int8",     "int16x8", "w4a8", "w4a16", "dynamic",
+    "dynamic4", "w8",      "w4",   "fp16",  "float32"};
 static constexpr Rule::Precision precisions[] = {
-    {Int8, Int8},          {Int16, Int8},         {Int8, Int4},
-    {Int16, Int4},         {Float32, Int8, true}, {Float32, Int4, true},
-    {Float32, Int8},       {Float32, Int4},       {Float32, Float16},
+    {Int8, Int8},      {Int16, Int8},         {Int8, Int4},
+    {Int16, Int4},     {Float32, Int8, true}, {Float32, Int4, true},
+    {Float32, Int8},   {Float32, Int4},       {Float32, Float16},
     {Float32, Float32}};
 static_assert(std::size(precisionNames) == std::size(precisions));
 
@@ -72,9 +72,9 @@ static Rule readRule(const TomlTable &table, size_t number) {
                    "granularity", "block_size", "device"});
   Rule rule;
   readSelection(table, rule);
-  rule.label = llvm::formatv("rule {0} ({1})", number,
-                             rule.label.empty() ? "all ops"
-                                                : StringRef(rule.label).ltrim());
+  rule.label = llvm::formatv(
+      "rule {0} ({1})", number,
+      rule.label.empty() ? "all ops" : StringRef(rule.label).ltrim());
   if (auto index = readChoice<size_t>(table, "precision", precisionNames))
     rule.precision = precisions[*index];
   readGranularity(table, rule);
@@ -90,7 +90,8 @@ llvm::Expected<Recipe> litefit::parseTomlRecipe(StringRef text,
   if (!root)
     return root.takeError();
   root->allowKeys({"version", "scheme", "rule"});
-  Recipe recipe = {path.str(), readChoice<Scheme>(*root, "scheme", schemeNames)};
+  Recipe recipe = {path.str(),
+                   readChoice<Scheme>(*root, "scheme", schemeNames)};
   for (const TomlTable &table : root->getTables("rule"))
     recipe.rules.push_back(readRule(table, recipe.rules.size() + 1));
   if (llvm::Error error = root->takeError())

@@ -17,4 +17,4 @@ add_litefit_library(Report
   Inventory.cpp
   ReportFile.cpp
   Text.cpp
-  LINK LitefitDialect LitefitSupport)
+  LINK LitefitDialect LitefitEvaluate LitefitSupport)

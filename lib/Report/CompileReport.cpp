@@ -26,6 +26,22 @@ void CompileReport::describe(ModuleOp module) {
   });
 }
 
+json::Array litefit::describeOutputs(ArrayRef<OutputError> errors) {
+  json::Array outputs;
+  for (const OutputError &error : errors) {
+    json::Object output{{"name", toUtf8(error.name)},
+                        {"sqnr_db", error.getSqnr()}};
+    if (error.answers)
+      output["agreement"] = error.getAgreement();
+    if (error.labelled) {
+      output["top1"] = error.getTop1();
+      output["reference_top1"] = error.getReferenceTop1();
+    }
+    outputs.push_back(std::move(output));
+  }
+  return outputs;
+}
+
 json::Object CompileReport::toJSON() const {
   json::Object report = sections;
   report["version"] = reportVersion;
@@ -44,11 +60,7 @@ json::Object CompileReport::toJSON() const {
                             {"precision", fallback.precision},
                             {"reason", toUtf8(fallback.reason)}};
       }));
-  report["outputs"] = json::Array(
-      llvm::map_range(outputs, [](const Output &output) -> json::Value {
-        return json::Object{{"name", toUtf8(output.name)},
-                            {"sqnr_db", output.sqnr}};
-      }));
+  report["outputs"] = describeOutputs(outputs);
   report["warnings"] = json::Array(llvm::map_range(warnings, toUtf8));
   report["notes"] = json::Array(llvm::map_range(notes, toUtf8));
   return report;
@@ -96,9 +108,9 @@ void CompileReport::printSummary(raw_ostream &os) const {
        << (measuredSamples ? ": the interpreter computes no output\n"
                            : "; give --data to have it estimated\n");
   printLines(llvm::map_to_vector(outputs,
-                                 [](const Output &output) -> std::string {
+                                 [](const OutputError &output) -> std::string {
                                    return llvm::formatv("{0,5:f1} dB  {1}",
-                                                        output.sqnr,
+                                                        output.getSqnr(),
                                                         output.name);
                                  }),
              os);

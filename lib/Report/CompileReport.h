@@ -3,18 +3,17 @@
 #ifndef LITEFIT_REPORT_COMPILEREPORT_H
 #define LITEFIT_REPORT_COMPILEREPORT_H
 
+#include "Evaluate/Comparison.h"
 #include "Report/Inventory.h"
 
 namespace litefit {
+
+llvm::json::Array describeOutputs(llvm::ArrayRef<OutputError> errors);
 
 struct CompileReport {
   /// An op with less than the precision that was asked for.
   struct Fallback {
     std::string op, tensor, precision, reason;
-  };
-  struct Output {
-    std::string name;
-    double sqnr;
   };
 
   /// Takes the ops and the interface from the finished model.
@@ -32,7 +31,7 @@ struct CompileReport {
   OpCounts ops;
   llvm::json::Array signatures;
   std::vector<Fallback> fallbacks;
-  std::vector<Output> outputs;
+  std::vector<OutputError> outputs;
   std::vector<std::string> warnings, notes;
 
   /// What optional phases add: top-level JSON fields, and lines of the summary.

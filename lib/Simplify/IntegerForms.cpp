@@ -165,6 +165,15 @@ static LogicalResult rewriteMediaPipeTransposeConv(OpaqueOp op,
   return success();
 }
 
+void litefit::replaceKnownCustomOps(ModuleOp module) {
+  PatternRewriter rewriter(module.getContext());
+  module.walk([&](OpaqueOp op) {
+    rewriter.setInsertionPoint(op);
+    if (isRewritable(op))
+      (void)rewriteMediaPipeTransposeConv(op, rewriter);
+  });
+}
+
 void litefit::addIntegerFormRewrites(Rewrites &rewrites) {
   rewrites.add(rewriteNeg);
   rewrites.add(rewriteSquare);

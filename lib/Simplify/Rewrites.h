@@ -50,6 +50,9 @@ private:
 void addActivationRewrites(Rewrites &rewrites);
 void addIntegerFormRewrites(Rewrites &rewrites);
 
+/// Replaces each custom op that has an equal builtin one, and nothing else.
+void replaceKnownCustomOps(ModuleOp module);
+
 /// These rely on the declared shapes.
 void addLayerRewrites(Rewrites &rewrites);
 void addPaddingRewrites(Rewrites &rewrites);

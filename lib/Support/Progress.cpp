@@ -34,8 +34,8 @@ void Progress::advance(size_t steps) {
   constexpr size_t width = 30;
   std::string bar(width * done / total, '#');
   bar.resize(width, '.');
-  llvm::errs() << llvm::formatv("\r{0} [{1}] {2}/{3}", label, bar, done, total)
-                      .str();
+  llvm::errs()
+      << llvm::formatv("\r{0} [{1}] {2}/{3}", label, bar, done, total).str();
 }
 
 void Progress::clearLine() {

@@ -1,6 +1,7 @@
 """`litefit compare`, on models whose differences are known."""
 
 import json
+import struct
 
 import numpy as np
 import pytest
@@ -218,6 +219,23 @@ def test_an_output_that_is_not_computed_passes_no_gate(run_compare, layers):
     m.output(m.custom("Detect", [x], [1, 4], name="boxes"))
     assert "not comparing 'boxes'" in run_compare(m, m).stderr
     assert "can't be confirmed" in run_compare(m, m, "--min-sqnr", 0, status=1).stderr
+
+
+def test_a_known_custom_op_is_computed(compare, rng):
+    def upsampling(weights):
+        m = Model()
+        operands = [
+            m.op("RESHAPE", [m.input([1, WIDTH]), [1, 2, 2, 4]]),
+            weights,
+            [0.0],
+        ]
+        name, options = "Convolution2DTransposeBias", struct.pack("<3i", 1, 2, 2)
+        m.output(m.custom(name, operands, [1, 4, 4, 1], options=options))
+        return m
+
+    weights = rng.standard_normal((1, 2, 2, 4))
+    (output,) = compare(upsampling(weights), upsampling(1.1 * weights))["outputs"]
+    assert output["sqnr_db"] == pytest.approx(20, abs=0.01)
 
 
 def test_models_that_cannot_be_compared(run_compare, model_path, layers, new_path):
