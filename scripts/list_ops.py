@@ -1,16 +1,9 @@
 #!/usr/bin/env python3
 """Prints docs/ops.md, from the op records in lib/Dialect/Ops."""
 
-import json
 import re
-import subprocess
-from pathlib import Path
-from typing import Any
 
-LIB = Path(__file__).resolve().parents[1] / "lib"
-LLVM = "/usr/lib/llvm-22"
-
-Record = dict[str, Any]
+from records import LIB, Record, load_records
 
 KERNELS = {
     "Int8": "int8",
@@ -44,17 +37,6 @@ zero point. An inequality is a limit of the kernels, which litefit keeps |
 | Weights | The operand that holds them, counted from 0, and the axis that has a scale for each channel |
 | Since | The first release of the runtime that loads each version of the op, from version 1 |
 """
-
-
-def load_records(family: Path) -> dict[str, Record]:
-    command = [
-        f"{LLVM}/bin/llvm-tblgen",
-        "--dump-json",
-        f"-I{LLVM}/include",
-        f"-I{LIB}",
-    ]
-    records: dict[str, Record] = json.loads(subprocess.check_output([*command, family]))
-    return records
 
 
 def spec_fields(records: dict[str, Record], op: Record, name: str) -> list[str]:

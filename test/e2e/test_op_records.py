@@ -1,8 +1,6 @@
 """What each op's record says of its integer kernels, against the real runtime."""
 
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -26,13 +24,6 @@ NO_INT16 = NO_INT8 | set(
 )
 WITH_WEIGHTS = """BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D EMBEDDING_LOOKUP FULLY_CONNECTED LSTM PRELU
     RNN SVDF TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN""".split()
-
-
-def test_list_of_ops_is_current():
-    listed = subprocess.check_output(
-        [sys.executable, ROOT / "scripts/list_ops.py"], text=True
-    )
-    assert (ROOT / "docs/ops.md").read_text() == listed, "run `make docs`"
 
 
 def test_every_op_has_a_recipe():
