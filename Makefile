@@ -2,8 +2,10 @@
 
 VENV := .venv/bin
 EXAMPLE := examples/fashion_mnist
+FUZZER ?= pipeline
+SECONDS ?= 1200
 
-.PHONY: build demo test lint format wheel packages clean
+.PHONY: build demo test sanitize fuzz docs lint format wheel packages clean
 # apt takes a lock, and Ninja is parallel already.
 .NOTPARALLEL:
 
@@ -19,6 +21,20 @@ test: build .venv/installed
 	ctest --test-dir build --output-on-failure
 	$(VENV)/lit --succinct --verbose test
 	$(VENV)/pytest
+
+sanitize: build .venv/installed
+	@test -f build-sanitize/build.ninja || cmake --preset sanitize
+	cmake --build --preset sanitize
+	$(VENV)/python test/fuzz/seeds.py build-sanitize/seeds
+	ctest --test-dir build-sanitize --output-on-failure --parallel $$(nproc)
+
+fuzz: sanitize
+	cd build-sanitize && mkdir -p corpus/$(FUZZER) && bin/fuzz-$(FUZZER) \
+	    -max_total_time=$(SECONDS) -close_fd_mask=2 corpus/$(FUZZER) seeds/$(FUZZER)
+
+docs: build .venv/installed
+	for page in commands ops passes; do \
+	    $(VENV)/python scripts/list_$$page.py > docs/$$page.md || exit; done
 
 lint: build .venv/installed
 	@setup/install-packages setup/apt-lint.txt

@@ -35,7 +35,9 @@ def download_weights(repository: str) -> Arrays:
 def resnet50(weights: Arrays, x: Any) -> Any:
     def convolve(x: Any, layer: str, stride: int = 1) -> Any:
         norm = f"resnet.{layer}.normalization"
-        scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
+        scale = weights[f"{norm}.weight"] / np.sqrt(
+            weights[f"{norm}.running_var"] + 1e-5
+        )
         bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
         kernel = weights[f"resnet.{layer}.convolution.weight"].transpose(2, 3, 1, 0)
         margin = [len(kernel) // 2] * 2
@@ -87,7 +89,9 @@ def minilm(weights: Arrays, tokens: Any, mask: Any) -> Any:
     x = normalize(x, "embeddings")
     for index in range(LAYERS):
         layer = f"encoder.layer.{index}"
-        x += dense(attend(x, f"{layer}.attention.self"), f"{layer}.attention.output.dense")
+        x += dense(
+            attend(x, f"{layer}.attention.self"), f"{layer}.attention.output.dense"
+        )
         x = normalize(x, f"{layer}.attention.output")
         hidden = tf.nn.gelu(dense(x, f"{layer}.intermediate.dense"))
         x = normalize(x + dense(hidden, f"{layer}.output.dense"), f"{layer}.output")
@@ -134,7 +138,7 @@ def write_task(
 
 
 def main() -> None:
-    models = {
+    models: dict[str, tuple[Callable[..., Any], str, Callable[..., Arrays]]] = {
         "resnet50": (resnet50, RESNET, read_photos),
         "minilm": (minilm, MINILM, read_sentences),
     }

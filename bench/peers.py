@@ -40,7 +40,9 @@ def widen_float16_weights(model: Any, schema: Any) -> None:
 def drop_unused_tensors(model: Any) -> None:
     for number, graph in enumerate(model.subgraphs):
         users = [graph, *graph.operators]
-        used = sorted({i for user in users for i in (*user.inputs, *user.outputs)} - {-1})
+        used = sorted(
+            {i for user in users for i in (*user.inputs, *user.outputs)} - {-1}
+        )
         renumbered = {old: new for new, old in enumerate(used)} | {-1: -1}
         graph.tensors = [graph.tensors[index] for index in used]
         for user in users:
@@ -71,7 +73,10 @@ def add_signature(model: Any, schema: Any) -> None:
     def name_each(prefix: str, tensors: list[int]) -> list[Any]:
         entries = [schema.TensorMapT() for _ in tensors]
         for number, entry in enumerate(entries):
-            entry.name, entry.tensorIndex = f"{prefix}{number}".encode(), tensors[number]
+            entry.name, entry.tensorIndex = (
+                f"{prefix}{number}".encode(),
+                tensors[number],
+            )
         return entries
 
     signature = schema.SignatureDefT()
@@ -118,13 +123,18 @@ def load_litert_quantizer() -> tuple[Quantize, Any]:
     from litert_quantizer import calibrator, quantizer, recipe
 
     def quantize(model: bytes, key: str, samples: Samples) -> bytes:
-        job = quantizer.Quantizer(bytearray(model), recipe.static_wi8_ai8(os.environ.get("ALG","min_max_uniform_quantize")))
+        job = quantizer.Quantizer(
+            bytearray(model),
+            recipe.static_wi8_ai8(os.environ.get("ALG", "min_max_uniform_quantize")),
+        )
         for edge in ("INPUT", "OUTPUT"):
             job.update_quantization_recipe(".*", edge, algorithm_key="no_quantize")
         ranges = job.calibrate(
             {key: samples},
             num_threads=len(os.sched_getaffinity(0)),
-            mode=calibrator.CalibrationMode[os.environ.get("MODE","CALIBRATION_PROFILER_BASED")],
+            mode=calibrator.CalibrationMode[
+                os.environ.get("MODE", "CALIBRATION_PROFILER_BASED")
+            ],
         )
         return bytes(job.quantize(ranges).quantized_model)
 

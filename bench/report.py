@@ -75,7 +75,9 @@ def draw_chart(results: Results, path: Path) -> None:
     accuracy, speed = figure.subplots(1, 2, sharey=True)
     for axes, measure in ((accuracy, "sqnr_db"), (speed, "seconds")):
         for tool, (colour, marker) in MARKERS.items():
-            values = [results[t].get(tool, {}).get(measure, float("nan")) for t in tasks]
+            values = [
+                results[t].get(tool, {}).get(measure, float("nan")) for t in tasks
+            ]
             axes.plot(values, tasks, marker, color=colour, label=tool)
         axes.grid(alpha=0.3)
     accuracy.set_xlabel("SQNR in dB; higher is better")

@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 EFFORTS = {report.FAST: "fast", report.FULL: "full"}
 # A run this short is repeated, and the fastest counts, for every tool alike.
 SHORT_SECONDS = 3
-SHORT_RUNS = 1
+SHORT_RUNS = 3
 
 
 def make_command(
@@ -51,9 +51,7 @@ def run_once(tool: str, command: list[str | Path], scratch: Path) -> dict[str, f
     }
 
 
-def measure_tool(
-    tool: str, litefit: Path, judge: Judge, data: Path
-) -> dict[str, Any]:
+def measure_tool(tool: str, litefit: Path, judge: Judge, data: Path) -> dict[str, Any]:
     output = data.with_name("output.tflite")
     command = make_command(tool, litefit, judge.task.model, data, output)
     try:
@@ -93,7 +91,9 @@ def find_tasks(folders: list[Path]) -> list[Task]:
 def main() -> None:
     tools = [*LOADERS, *EFFORTS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path, help="tasks, or folders of them")
+    parser.add_argument(
+        "folders", nargs="+", type=Path, help="tasks, or folders of them"
+    )
     parser.add_argument("--tool", action="append", choices=tools, help="default: all")
     parser.add_argument("--litefit", type=Path, default=ROOT / "build/bin/litefit")
     parser.add_argument("--output", type=Path, default=ROOT / "docs", help="a folder")

@@ -1,4 +1,4 @@
-"""Times litefit on generated models, each at a tenth of its size and in full. See docs/scale.md."""
+"""Times litefit on generated models, each at a tenth of its size and in full."""
 
 import argparse
 import resource
@@ -80,7 +80,13 @@ def measure_weights(args: argparse.Namespace, share: float, folder: Path) -> Non
         sqnr = 10 * np.log10(np.sum(expected**2) / noise)
         print(f"  {output.stat().st_size >> 20} MiB, {sqnr:.1f} dB in LiteRT")
         if args.peer:
-            flags = ["--model_file", model, "--recipe", recipe, "--overwrite_outputs"]
+            flags: list[str | Path] = [
+                "--model_file",
+                model,
+                "--recipe",
+                recipe,
+                "--overwrite_outputs",
+            ]
             measure(f"{size}, litert-quantizer {recipe}", [args.peer, *flags])
 
 

@@ -34,7 +34,9 @@ class Model:
         inputs = self.runtime.get_input_details()
         if len(inputs) == 1:
             return int(inputs[0]["index"])
-        return int(self.runtime.get_signature_runner().get_input_details()[name]["index"])
+        return int(
+            self.runtime.get_signature_runner().get_input_details()[name]["index"]
+        )
 
     def run(self, sample: Arrays) -> list[NDArray[np.float32]]:
         for name, value in sample.items():

@@ -12,7 +12,17 @@ FLOAT_OPS = [
     for name, recipe in RECIPES.items()
     if "float32" in recipe.dtypes and "QUANT" not in name and "STABLEHLO" not in name
 ]
-LAYERS = ["BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "EMBEDDING_LOOKUP", "FULLY_CONNECTED", "GATHER", "SVDF", "TRANSPOSE_CONV", "UNIDIRECTIONAL_SEQUENCE_LSTM"]
+LAYERS = [
+    "BATCH_MATMUL",
+    "CONV_2D",
+    "DEPTHWISE_CONV_2D",
+    "EMBEDDING_LOOKUP",
+    "FULLY_CONNECTED",
+    "GATHER",
+    "SVDF",
+    "TRANSPOSE_CONV",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM",
+]
 
 
 @pytest.fixture(scope="module")

@@ -42,14 +42,27 @@ def predict(new_path, target, op):
 
 def test_a_known_cost_is_recovered(new_path):
     device = Ideal()
-    costs = target_file.format_costs("costs", device, fit.fit(fit.measure(device, 1, lambda share: None)))
+    costs = target_file.format_costs(
+        "costs", device, fit.fit(fit.measure(device, 1, lambda share: None))
+    )
     target = new_path(".toml")
-    target.write_text(target_file.without_costs((ROOT / "targets/xnnpack.toml").read_text()) + costs)
+    target.write_text(
+        target_file.without_costs((ROOT / "targets/xnnpack.toml").read_text()) + costs
+    )
     for kind in ("float32", "int8"):
-        for op in (ops.conv(kind, [1, 50, 30, 24], 40, (3, 3)), ops.unary("TANH", kind, [3, 1000])):
+        for op in (
+            ops.conv(kind, [1, 50, 30, 24], 40, (3, 3)),
+            ops.unary("TANH", kind, [3, 1000]),
+        ):
             plan = predict(new_path, target, op)
-            assert plan["microseconds"] == pytest.approx(device.time_op(op) + 5, rel=0.01)
-            assert plan["devices"][0] == {"name": "xnnpack", "estimated": False, "cost_source": device.describe()}
+            assert plan["microseconds"] == pytest.approx(
+                device.time_op(op) + 5, rel=0.01
+            )
+            assert plan["devices"][0] == {
+                "name": "xnnpack",
+                "estimated": False,
+                "cost_source": device.describe(),
+            }
 
 
 def test_no_coefficient_is_negative():
@@ -77,6 +90,8 @@ def test_back_ends_time_only_what_they_run(backend, taken, refused):
 def test_an_unwritable_output_is_refused_at_once(tmp_path):
     output = tmp_path / "absent" / "mine.toml"
     command = [sys.executable, "-m", "litefit", "profile", "-o", output]
-    done = subprocess.run(command, cwd=ROOT / "python", capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, cwd=ROOT / "python", capture_output=True, text=True, check=False
+    )
     assert done.returncode == 1
     assert str(output) in done.stderr

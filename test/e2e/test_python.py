@@ -6,12 +6,11 @@ import signal
 import subprocess
 import sys
 
+import litefit
 import numpy as np
 import pytest
 from support import Model, Runner, sqnr
 from support.tools import ROOT
-
-import litefit
 
 EXAMPLE = ROOT / "examples/fashion_mnist"
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
@@ -110,7 +109,8 @@ def test_ctrl_c_stops_the_compiler(tmp_path):
     os.mkfifo(pipe := tmp_path / "out.tflite")
     script = "import litefit, sys; litefit.compile(*sys.argv[1:])"
     python = subprocess.Popen(
-        [sys.executable, "-c", script]
+        # A background job inherits a SIGINT that is ignored.
+        ["env", "--default-signal", sys.executable, "-c", script]
         + [EXAMPLE / "model.tflite", EXAMPLE / "samples.npz", pipe],
         env=ENVIRONMENT,
         stderr=subprocess.PIPE,
@@ -126,19 +126,26 @@ def test_ctrl_c_stops_the_compiler(tmp_path):
 def test_verify_measures_in_the_real_runtime(model, data):
     quantized = litefit.compile(model, data, io_type="int8").model
     inputs = data["a"], data["b"]
-    (expected,), (actual,) = Runner(model).over(*inputs), Runner(quantized).over(*inputs)
+    (expected,), (actual,) = (
+        Runner(model).over(*inputs),
+        Runner(quantized).over(*inputs),
+    )
     labels = expected.argmax(-1).ravel()
     (output,) = litefit.verify(model, quantized, data, labels=labels).outputs
     assert output.sqnr_db == pytest.approx(sqnr(expected, actual), abs=0.05)
     assert output.reference_top1 == 100
     assert output.top1 == output.agreement
-    assert output.top1 == pytest.approx(100 * np.mean(actual.argmax(-1).ravel() == labels))
+    assert output.top1 == pytest.approx(
+        100 * np.mean(actual.argmax(-1).ravel() == labels)
+    )
 
 
 def test_the_command_line_on_the_example(tmp_path):
     model, output = EXAMPLE / "model.tflite", tmp_path / "int8.tflite"
     data = "--data", EXAMPLE / "samples.npz", "--labels", EXAMPLE / "labels.npy"
-    assert command("compile", model, *data, "--effort=fast", "-o", output).returncode == 0
+    assert (
+        command("compile", model, *data, "--effort=fast", "-o", output).returncode == 0
+    )
     done = command("verify", model, output, *data, "--json", "--min-sqnr=100")
     assert done.returncode == 1
     assert "below --min-sqnr" in done.stderr
@@ -160,8 +167,18 @@ def test_a_plan_passes_tensors_between_stages(tmp_path):
         "inputs": [{"name": "x", "tensor": 0}],
         "outputs": [{"name": "y", "tensor": 2}],
         "stages": [
-            dict(model="first.tflite", device="xnnpack", inputs=[0, 0], outputs=[1]),
-            dict(model="second.tflite", device="cpu", inputs=[0, 1], outputs=[2]),
+            {
+                "model": "first.tflite",
+                "device": "xnnpack",
+                "inputs": [0, 0],
+                "outputs": [1],
+            },
+            {
+                "model": "second.tflite",
+                "device": "cpu",
+                "inputs": [0, 1],
+                "outputs": [2],
+            },
         ],
     }
     (tmp_path / "plan.json").write_text(json.dumps(plan))

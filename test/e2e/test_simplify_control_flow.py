@@ -241,7 +241,9 @@ class RandomModel:
                 call = self.pick([self.branch, self.loop])
                 values += call(g, values, counts, depth - 1)
             else:
-                values.append(self.pick(self.steps)(g, self.pick(values), self.pick(values)))
+                values.append(
+                    self.pick(self.steps)(g, self.pick(values), self.pick(values))
+                )
         return [self.pick(values[-4:]) for _ in range(outputs)]
 
     def arithmetic(self, g, x, y):
@@ -290,12 +292,13 @@ class RandomModel:
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_random_nested_control_flow(keep, rng, seed):
+def test_random_nested_control_flow(keep, opt, rng, seed):
     # XNNPACK gets some orders of reads and writes of a variable wrong, simplified or not.
     has_state = seed % 4 < 2
     model = RandomModel(seed, has_state).model
     path = keep(model, *(["--unroll"] if seed % 2 else [])).output
-    before = Runner(model, xnnpack=False)
+    # LiteRT would overwrite live tensors in some of the originals.
+    before = Runner(opt(model, "--tfl-guard-in-place-ops"), xnnpack=False)
     afterwards = [Runner(path, xnnpack) for xnnpack in {False, not has_state}]
     for count in 2, 0, 1:
         inputs = rng.normal(size=SHAPE), rng.normal(size=SHAPE), count

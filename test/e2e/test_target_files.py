@@ -8,7 +8,15 @@ from litefit.profiler.backends import chain
 from litefit.profiler.graph import serialize
 from support import litefit
 
-BUILT_IN = ["cpu", "edgetpu", "ethos-u55", "ethos-u65", "gpu", "tflite-micro", "xnnpack"]
+BUILT_IN = [
+    "cpu",
+    "edgetpu",
+    "ethos-u55",
+    "ethos-u65",
+    "gpu",
+    "tflite-micro",
+    "xnnpack",
+]
 IMAGE = [1, 8, 6, 4]
 CONV = ops.conv("int8", IMAGE, 16, (3, 3), (2, 1))
 HEAD = 'version = 1\nname = "npu"\nhost = "cpu"\n'
@@ -75,13 +83,18 @@ def test_conditions_that_hold(inspect):
             "limits = [\"max(input.shape) < 8 or padding == 'VALID'\"]",
             "needs max(input.shape) < 8 or padding == 'VALID', but max(input.shape) is 8 and padding is SAME",
         ),
-        ('when = "macs > 1"\nlimits = ["operands[5]"]', "needs operands[5] when macs > 1, but operands[5] is missing"),
+        (
+            'when = "macs > 1"\nlimits = ["operands[5]"]',
+            "needs operands[5] when macs > 1, but operands[5] is missing",
+        ),
         ('types = "float32 int16"', "needs float32 or int16, but has int8"),
         ("max_version = 2", "needs op version <= 2, but has version 3"),
     ],
 )
 def test_the_reason_is_the_limit_broken(inspect, row, reason):
-    (op,) = inspect([CONV], f'{HEAD}[[ops]]\nnames = "CONV_2D"\n[[ops]]\n{row}\n{COSTS}')["ops"]
+    (op,) = inspect(
+        [CONV], f'{HEAD}[[ops]]\nnames = "CONV_2D"\n[[ops]]\n{row}\n{COSTS}'
+    )["ops"]
     assert (op["device"], op["reason"]) == ("cpu", reason)
 
 
@@ -109,9 +122,15 @@ def test_edgetpu_starts_after_the_input_is_quantized_and_stops_for_good(inspect)
 
 
 def test_each_accelerator_takes_from_what_is_left(inspect):
-    plan = inspect(unaries("ABS NEG SIGN NEG", "float32"), f'{HEAD}[[ops]]\nnames = "ABS"\n{COSTS}', "xnnpack")
+    plan = inspect(
+        unaries("ABS NEG SIGN NEG", "float32"),
+        f'{HEAD}[[ops]]\nnames = "ABS"\n{COSTS}',
+        "xnnpack",
+    )
     assert (devices(plan), plan["partitions"]) == ("npu xnnpack cpu xnnpack", 3)
-    assert plan["ops"][2]["reason"] == "npu: npu has no SIGN; xnnpack: xnnpack has no SIGN"
+    assert (
+        plan["ops"][2]["reason"] == "npu: npu has no SIGN; xnnpack: xnnpack has no SIGN"
+    )
 
 
 def test_costs_add_up(inspect):
@@ -139,14 +158,21 @@ def test_costs_add_up(inspect):
 
 def test_a_file_extends_a_target(inspect):
     target = 'version = 1\nextends = "xnnpack"\nwithout = "ABS NEG"\n[[ops]]\nnames = "NEG SIGN"\n'
-    assert devices(inspect(unaries("ABS NEG SIGN RELU"), target)) == "cpu xnnpack xnnpack cpu"
+    assert (
+        devices(inspect(unaries("ABS NEG SIGN RELU"), target))
+        == "cpu xnnpack xnnpack cpu"
+    )
 
 
 @pytest.mark.parametrize("target", BUILT_IN)
 def test_estimates_are_marked(inspect, target):
     measured = target in ("cpu", "xnnpack")  # An Ethos-U's host is an estimate.
     plan = inspect([CONV], target)
-    assert (devices(plan), plan["partitions"], plan["estimated"]) == (target, 1, not measured)
+    assert (devices(plan), plan["partitions"], plan["estimated"]) == (
+        target,
+        1,
+        not measured,
+    )
     assert plan["microseconds"] > 0
     assert ("(estimate)" in inspect([CONV], target, as_json=False)) != measured
 
@@ -163,14 +189,20 @@ def test_micro_names_the_op_it_lacks(inspect):
         ("name = [\n", "not valid TOML"),
         ('name = "npu"\n', "must begin with `version = 1`"),
         ("version = 2\n", "reads files of version 1, not 2"),
-        (f"{HEAD}rewrite = []\n", ":4: unknown key 'rewrite'; the valid keys here are version, name,"),
+        (
+            f"{HEAD}rewrite = []\n",
+            ":4: unknown key 'rewrite'; the valid keys here are version, name,",
+        ),
         (f"{HEAD}[partition]\nmax = 1\n", "max_partitions, min_ops"),
         (f'{HEAD}rewrites = "split"\n', "the valid values are pack-to-concat,"),
         (f'{HEAD}[[ops]]\nnames = "CONV2D"\n', "CONCATENATION, CONV_2D,"),
         (f'{HEAD}[[ops]]\ntypes = "i8"\n', "int4, int8, int16"),
         (f"{HEAD}integer_only = 1\n", "must be true or false"),
         (f"{HEAD}[costs]\npartition = -1\n", "must be a number, 0 or more"),
-        (f'{HEAD}[[costs.ops]]\nterms = ["1"]\nany = [1, 2]\n', "a number for each of the 1 terms"),
+        (
+            f'{HEAD}[[costs.ops]]\nterms = ["1"]\nany = [1, 2]\n',
+            "a number for each of the 1 terms",
+        ),
         (HEAD, "needs a [[costs.ops]] row"),
         ('version = 1\nname = "../x"\n', "letters, digits"),
         ('version = 1\nname = "x"\nhost = "gpu"\n', "'gpu' is an accelerator"),

@@ -10,7 +10,14 @@ from litefit.profiler import ops
 from litefit.profiler.backends import count_partitions, run_vela
 from litefit.profiler.graph import Op, Tensor, serialize
 from support import count_ops, litefit
-from support.limit_cases import IMAGE, all_cases, describe, every_op, weighted, with_input
+from support.limit_cases import (
+    IMAGE,
+    all_cases,
+    describe,
+    every_op,
+    weighted,
+    with_input,
+)
 from tflite_micro.python.tflite_micro import runtime as micro
 
 
@@ -62,31 +69,53 @@ def disagreements(predict, target, cases, takes):
 
 
 def test_xnnpack_takes_the_ops_predicted(predict):
-    assert not disagreements(predict, "xnnpack", all_cases(), lambda op: xnnpack_partitions([op]))
+    assert not disagreements(
+        predict, "xnnpack", all_cases(), lambda op: xnnpack_partitions([op])
+    )
 
 
 def test_vela_takes_the_ops_predicted_for_u55(predict):
-    cases = [op for op in all_cases() if op.outputs[0].type != "float32"] + list(weighted("hybrid"))
-    assert not disagreements(predict, "ethos-u55", cases, lambda op: vela_counts([op])[1] == 0)
+    cases = [op for op in all_cases() if op.outputs[0].type != "float32"] + list(
+        weighted("hybrid")
+    )
+    assert not disagreements(
+        predict, "ethos-u55", cases, lambda op: vela_counts([op])[1] == 0
+    )
 
 
 def test_vela_takes_the_ops_predicted_for_u65(predict):
     takes = lambda op: vela_counts([op], "ethos-u65-256")[1] == 0
-    assert not disagreements(predict, "ethos-u65", [*every_op("int8"), *weighted("int16")], takes)
+    assert not disagreements(
+        predict, "ethos-u65", [*every_op("int8"), *weighted("int16")], takes
+    )
 
 
 def test_micro_runs_the_ops_predicted(predict):
-    cases = [op for kind in ("float32", "int8", "uint8", "int16", "int32") for op in every_op(kind)]
-    cases += [next(weighted(kind)) for kind in ("float32", "int8", "uint8", "int16", "hybrid")]
+    cases = [
+        op
+        for kind in ("float32", "int8", "uint8", "int16", "int32")
+        for op in every_op(kind)
+    ]
+    cases += [
+        next(weighted(kind)) for kind in ("float32", "int8", "uint8", "int16", "hybrid")
+    ]
     assert not disagreements(predict, "tflite-micro", cases, micro_runs)
 
 
 def test_analyzer_passes_all_that_is_predicted_for_the_gpu(predict):
     # Only one way: the delegate has limits that the analyzer doesn't check.
     cases = list(all_cases())
-    taken = [op for op, placed in zip(cases, predict(cases, "gpu")["ops"], strict=True) if placed["device"] == "gpu"]
+    taken = [
+        op
+        for op, placed in zip(cases, predict(cases, "gpu")["ops"], strict=True)
+        if placed["device"] == "gpu"
+    ]
     assert len(taken) > len(cases) / 2
-    warned = [op for op in taken if "WARNING" in analyzer.ModelAnalyzer(serialize([op]), False, True)]
+    warned = [
+        op
+        for op in taken
+        if "WARNING" in analyzer.ModelAnalyzer(serialize([op]), False, True)
+    ]
     assert not list(map(describe, warned))
 
 
@@ -95,9 +124,15 @@ def random_graph(seed):
     chance = random.Random(seed)
     graph, values = [], [ops.activation("int8", IMAGE)]
     for _ in range(14):
-        name = chance.choice(["ABS", "LEAKY_RELU", "RELU", "ADD", "ADD", "MAXIMUM", "DIV"])
+        name = chance.choice(
+            ["ABS", "LEAKY_RELU", "RELU", "ADD", "ADD", "MAXIMUM", "DIV"]
+        )
         unary = name in ("ABS", "LEAKY_RELU", "RELU")
-        op = ops.unary(name, "int8", IMAGE) if unary else ops.binary(name, "int8", IMAGE, IMAGE)
+        op = (
+            ops.unary(name, "int8", IMAGE)
+            if unary
+            else ops.binary(name, "int8", IMAGE, IMAGE)
+        )
         op.inputs = [chance.choice(values[-4:]) for _ in op.inputs]
         graph.append(op)
         values += op.outputs
@@ -125,5 +160,9 @@ def test_weights_that_are_unpacked_at_load(predict, stored, shared_with_cpu):
         graph.append(with_input(ops.unary("SIGN", "float32", shape), 0, weights))
     plan = predict(graph, "xnnpack")
     assert plan["partitions"] == xnnpack_partitions(graph)
-    assert [op["device"] for op in plan["ops"][:3]] == ["cpu" if shared_with_cpu else "xnnpack", "cpu", "xnnpack"]
+    assert [op["device"] for op in plan["ops"][:3]] == [
+        "cpu" if shared_with_cpu else "xnnpack",
+        "cpu",
+        "xnnpack",
+    ]
     assert plan["ops"][0]["microseconds"] == 0

@@ -28,7 +28,9 @@ def with_options(op, **options):
 
 
 def with_input(op, position, tensor):
-    return variant(op, inputs=[tensor if i == position else t for i, t in enumerate(op.inputs)])
+    return variant(
+        op, inputs=[tensor if i == position else t for i, t in enumerate(op.inputs)]
+    )
 
 
 def fed(op, position):
@@ -37,12 +39,16 @@ def fed(op, position):
 
 
 def rescaled(op, factor):
-    outputs = [replace(t, scales=[scale * factor for scale in t.scales]) for t in op.outputs]
+    outputs = [
+        replace(t, scales=[scale * factor for scale in t.scales]) for t in op.outputs
+    ]
     return replace(op, outputs=outputs)
 
 
 def unquantized(op):
-    inputs, outputs = ([replace(t, scales=()) for t in ts] for ts in (op.inputs, op.outputs))
+    inputs, outputs = (
+        [replace(t, scales=()) for t in ts] for ts in (op.inputs, op.outputs)
+    )
     return replace(op, inputs=inputs, outputs=outputs)
 
 
@@ -57,9 +63,16 @@ def every_op(kind):
     yield from (ops.reduce(name, kind, IMAGE, [1, 2]) for name in REDUCTIONS)
     yield from (ops.pool(name, kind, IMAGE, (2, 2), (2, 2)) for name in POOLS)
     yield from (ops.resize(name, kind, IMAGE, (16, 16)) for name in RESIZES)
-    yield from (ops.join_or_split(name, kind, [8, 8, 4], 1, 2) for name in JOINS_AND_SPLITS)
-    yield from (ops.pad(name, kind, IMAGE, [0, 1, 1, 0]) for name in ("PAD", "MIRROR_PAD"))
-    yield from (ops.shuffle_blocks(name, kind, IMAGE) for name in ("DEPTH_TO_SPACE", "SPACE_TO_DEPTH"))
+    yield from (
+        ops.join_or_split(name, kind, [8, 8, 4], 1, 2) for name in JOINS_AND_SPLITS
+    )
+    yield from (
+        ops.pad(name, kind, IMAGE, [0, 1, 1, 0]) for name in ("PAD", "MIRROR_PAD")
+    )
+    yield from (
+        ops.shuffle_blocks(name, kind, IMAGE)
+        for name in ("DEPTH_TO_SPACE", "SPACE_TO_DEPTH")
+    )
     padding = ops.pad("PADV2", kind, IMAGE, [0, 1, 1, 0])
     yield replace(padding, inputs=[*padding.inputs, ops.constant(kind, [1])])
     yield ops.batch_matmul(kind, [2, 4, 8], 4)
@@ -94,7 +107,10 @@ def windows(kind):
         for stride in ((3, 3), (4, 4), (1, 4), (4, 1)):
             for kernel in ((1, 1), (3, 3), (4, 4)):
                 yield ops.conv(kind, wide, 4, kernel, stride, padding)
-                yield from (ops.pool(name, kind, wide, kernel, stride, padding) for name in POOLS)
+                yield from (
+                    ops.pool(name, kind, wide, kernel, stride, padding)
+                    for name in POOLS
+                )
             yield ops.depthwise(kind, wide, 1, (3, 3), stride, padding)
             yield ops.conv(kind, wide, 4, (3, 3), stride, padding, dilation=2)
             small = ([1, 3, 3, 4], (3, 3), stride, padding)
@@ -102,8 +118,12 @@ def windows(kind):
             yield ops.depthwise(kind, small[0], 1, *small[1:])
             yield from (ops.pool(name, kind, *small) for name in POOLS)
         for kernel in ((8, 8), (9, 8), (8, 9)):
-            yield from (ops.pool(name, kind, wide, kernel, (1, 1), padding) for name in POOLS)
-        yield from (ops.pool(name, kind, wide, (10, 10), (10, 10), padding) for name in POOLS)
+            yield from (
+                ops.pool(name, kind, wide, kernel, (1, 1), padding) for name in POOLS
+            )
+        yield from (
+            ops.pool(name, kind, wide, (10, 10), (10, 10), padding) for name in POOLS
+        )
         yield ops.pool(POOLS[0], kind, [1, 9, 19, 4], (2, 10), (2, 10), padding)
         yield ops.pool(POOLS[0], kind, [1, 12, 12, 4], (12, 12), (12, 12), padding)
         yield ops.pool(POOLS[0], kind, [1, 25, 5, 4], (25, 5), (25, 5), padding)
@@ -126,7 +146,16 @@ def windows(kind):
 
 
 def ranks(kind):
-    for shape in ([], [4], [3, 4], [2, 3, 4], [2, 2, 3, 4], [2, 2, 2, 3, 4], [2] * 6, [2] * 7):
+    for shape in (
+        [],
+        [4],
+        [3, 4],
+        [2, 3, 4],
+        [2, 2, 3, 4],
+        [2, 2, 2, 3, 4],
+        [2] * 6,
+        [2] * 7,
+    ):
         yield ops.unary("LOGISTIC", kind, shape)
         yield ops.binary("ADD", kind, shape, shape)
         yield ops.reshape(kind, shape, [1, int(np.prod(shape))])
@@ -145,7 +174,9 @@ def ranks(kind):
         for other in ([1], [8, 4], [1, 4], [8, 8, 4], [1, 8, 8, 1]):
             yield ops.binary(name, kind, IMAGE, other)
         yield ops.binary(name, kind, [1, 8, 1, 4], [1, 1, 8, 4])
-        yield from (ops.binary(name, kind, IMAGE, [], stored) for stored in (False, True))
+        yield from (
+            ops.binary(name, kind, IMAGE, [], stored) for stored in (False, True)
+        )
     yield ops.reduce("MEAN", kind, [1, 8], [0, 1], keep_dims=False)
     yield ops.reduce("MEAN", kind, [1, 2, 3, 4, 5], [2, 3])
     yield ops.reduce("MEAN", kind, [1, 1, 3, 4, 5], [2, 3])
@@ -154,28 +185,58 @@ def ranks(kind):
 
 def sizes(kind):
     for name in JOINS_AND_SPLITS:
-        yield from (ops.join_or_split(name, kind, [1, 4, 4], 2, n) for n in (1, 4, 5, 6))
+        yield from (
+            ops.join_or_split(name, kind, [1, 4, 4], 2, n) for n in (1, 4, 5, 6)
+        )
     for name in REDUCTIONS[:4]:
         for axes in ([0], [1], [2], [3], [-1], [2, 3], [1, 2, 3]):
             yield ops.reduce(name, kind, IMAGE, axes)
         yield ops.reduce(name, kind, [1, 1, 8, 4], [3], keep_dims=False)
         yield ops.reduce(name, kind, [2, 8, 8, 4], [1, 2])
-        yield from (ops.reduce(name, kind, [1, side, 2, 2], [1]) for side in (4096, 4097))
-    yield from (ops.reduce("MEAN", kind, [1, side, 256, 1], [1, 2]) for side in (256, 257))
+        yield from (
+            ops.reduce(name, kind, [1, side, 2, 2], [1]) for side in (4096, 4097)
+        )
+    yield from (
+        ops.reduce("MEAN", kind, [1, side, 256, 1], [1, 2]) for side in (256, 257)
+    )
     yield from (ops.arg_max(kind, [1, 2, 2, depth]) for depth in (127, 128))
     yield from (ops.arg_max(kind, IMAGE, axis) for axis in (1, 3))
     yield from (ops.unary("SOFTMAX", kind, [1, side, 256, 2]) for side in (256, 257))
     yield ops.unary("SOFTMAX", kind, IMAGE, beta=2.0)
-    yield from (ops.unary("LEAKY_RELU", kind, IMAGE, alpha=a) for a in (0.0, 0.001, -0.5, 2.0))
+    yield from (
+        ops.unary("LEAKY_RELU", kind, IMAGE, alpha=a) for a in (0.0, 0.001, -0.5, 2.0)
+    )
     yield ops.binary("ADD", kind, [1, 70000], [1, 70000])
     for name in RESIZES:
         for flags in ({}, {"alignCorners": True}, {"halfPixelCenters": True}):
-            for sides in ((4, 4), (2, 2), (7, 7), (8, 8), (12, 12), (13, 13), (32, 32), (64, 64), (8, 16), (4, 8)):
+            for sides in (
+                (4, 4),
+                (2, 2),
+                (7, 7),
+                (8, 8),
+                (12, 12),
+                (13, 13),
+                (32, 32),
+                (64, 64),
+                (8, 16),
+                (4, 8),
+            ):
                 yield ops.resize(name, kind, [1, 4, 4, 2], sides, **flags)
             yield ops.resize(name, kind, [1, 1, 1, 2], (5, 7), **flags)
             yield ops.resize(name, kind, [1, 1, 4, 2], (1, 8), **flags)
-    for order in ([0, 1, 2, 3], [0, 3, 1, 2], [0, 2, 3, 1], [0, 1, 3, 2], [0, 2, 1, 3], [0, 3, 2, 1], [3, 1, 2, 0], [1, 0, 2, 3]):
-        yield from (ops.transpose(kind, [batch, 260, 260, 2], order) for batch in (1, 2))
+    for order in (
+        [0, 1, 2, 3],
+        [0, 3, 1, 2],
+        [0, 2, 3, 1],
+        [0, 1, 3, 2],
+        [0, 2, 1, 3],
+        [0, 3, 2, 1],
+        [3, 1, 2, 0],
+        [1, 0, 2, 3],
+    ):
+        yield from (
+            ops.transpose(kind, [batch, 260, 260, 2], order) for batch in (1, 2)
+        )
     yield ops.transpose(kind, [1, 1, 260, 260, 2], [0, 1, 4, 2, 3])
     yield ops.transpose(kind, [1, 1, 260, 260], [1, 0, 2, 3])
     yield ops.transpose(kind, [1, 70000, 2], [0, 2, 1])
@@ -189,33 +250,52 @@ def sizes(kind):
         yield ops.strided_slice(kind, [2, 8, 8, 4], [2, 8, 8, 4], strides)
     yield ops.strided_slice(kind, [8, 4], [8, 4], [2, 1])
     row = ops.strided_slice(kind, IMAGE, [1, 1, 8, 4], [1] * 4)
-    yield with_options(replace(row, outputs=[ops.activation(kind, [1, 8, 4])]), shrinkAxisMask=2)
+    yield with_options(
+        replace(row, outputs=[ops.activation(kind, [1, 8, 4])]), shrinkAxisMask=2
+    )
     yield with_input(ops.corner(kind, IMAGE, [1, 4, 4, 4]), 2, indices([1, 4, 4, -1]))
     yield fed(ops.corner(kind, IMAGE, [1, 4, 4, 4]), 1)
     yield fed(ops.reshape(kind, IMAGE, [64, 4]), 1)
     yield fed(ops.transpose(kind, IMAGE, [0, 2, 1, 3]), 1)
     yield fed(ops.pad("PAD", kind, IMAGE, [0, 1, 1, 0]), 1)
-    yield from (ops.rearrange("TILE", kind, IMAGE, np.multiply(IMAGE, n).tolist(), n) for n in ([2, 1, 1, 1], [1, 2, 2, 2]))
-    yield from (ops.rearrange("REVERSE_V2", kind, IMAGE, IMAGE, [axis]) for axis in (0, 2, 3))
+    yield from (
+        ops.rearrange("TILE", kind, IMAGE, np.multiply(IMAGE, n).tolist(), n)
+        for n in ([2, 1, 1, 1], [1, 2, 2, 2])
+    )
+    yield from (
+        ops.rearrange("REVERSE_V2", kind, IMAGE, IMAGE, [axis]) for axis in (0, 2, 3)
+    )
     yield ops.batch_matmul(kind, [2, 4, 8], 4, transposed=True)
     yield with_options(ops.batch_matmul(kind, [2, 8, 8], 4), adjX=True)
-    yield with_input(ops.batch_matmul(kind, [2, 4, 8], 4), 1, ops.constant(kind, [8, 4]))
+    yield with_input(
+        ops.batch_matmul(kind, [2, 4, 8], 4), 1, ops.constant(kind, [8, 4])
+    )
 
 
 def scales(kind):
     for factor in (1 / 300, 1 / 200, 200, 300, 1000, 1100, 5000):
-        yield from (rescaled(ops.binary(name, kind, IMAGE, IMAGE), factor) for name in BINARY[:3])
+        yield from (
+            rescaled(ops.binary(name, kind, IMAGE, IMAGE), factor)
+            for name in BINARY[:3]
+        )
         yield rescaled(ops.convert(kind, kind, IMAGE), factor)
         yield rescaled(ops.unary("LEAKY_RELU", kind, IMAGE), factor)
     for op in every_op(kind):
         if op.name not in UNARY:
             yield rescaled(op, 2)
-    yield from (shifted(ops.batch_matmul(kind, [2, 4, 8], 4), position) for position in (0, 1))
+    yield from (
+        shifted(ops.batch_matmul(kind, [2, 4, 8], 4), position) for position in (0, 1)
+    )
 
 
 def conversions():
     kinds = ("float32", "int8", "uint8", "int16")
-    yield from (ops.convert(a, b, IMAGE) for a in kinds for b in kinds if (a, b) != kinds[:1] * 2)
+    yield from (
+        ops.convert(a, b, IMAGE)
+        for a in kinds
+        for b in kinds
+        if (a, b) != kinds[:1] * 2
+    )
 
 
 def all_cases():
@@ -243,5 +323,7 @@ def describe(op):
         quantization = f"*{t.scales[0]:.2g}{t.zero_point:+}" if t.scales else ""
         return f"{'const ' * (t.data is not None)}{t.type}{list(t.shape)}{quantization}"
 
-    inputs, outputs = (", ".join(map(tensor, tensors)) for tensors in (op.inputs, op.outputs))
+    inputs, outputs = (
+        ", ".join(map(tensor, tensors)) for tensors in (op.inputs, op.outputs)
+    )
     return f"{op.name}({inputs}) -> {outputs} {op.options}"
