@@ -137,6 +137,8 @@ static Obstacle checkBias(Operation *op, UniformQuantizedType input) {
       getAccumulatorScales(input.getScale(), getWeights(op));
   if (actual.empty() || wanted.empty())
     return std::nullopt;
+  if (actual.size() < wanted.size() && isa<Conv2DOp>(op))
+    return "XNNPACK needs as many scales in its bias as in its weights";
   for (size_t i : llvm::seq(std::max(actual.size(), wanted.size())))
     if (std::abs(actual[i % actual.size()] / wanted[i % wanted.size()] - 1) >
         0.02)

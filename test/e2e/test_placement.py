@@ -142,3 +142,16 @@ def test_a_c_array_holds_the_model(compile_model, rng, tmp_path, suffix):
     subprocess.run(["clang++-22", "dump.cc", "-o", "dump"], cwd=tmp_path, check=True)
     expected = compile_model(model, *flags, data=samples).output.read_bytes()
     assert subprocess.check_output(tmp_path / "dump") == expected
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_transposed_convolution_loads_in_xnnpack(compile_model, rng, channels):
+    m = Model()
+    filters = rng.standard_normal((channels, 2, 2, 8))
+    x = m.input([1, 8, 8, 8], name="x")
+    operands = [[1, 16, 16, channels], filters, x, np.ones(channels)]
+    m.output(m.op("TRANSPOSE_CONV", operands, stride_h=2, stride_w=2))
+    samples = rng.standard_normal((24, 8, 8, 8), np.float32)
+    output = compile_model(m, "--target", "xnnpack-vnni", data=samples).output
+    assert "DEPTH_TO_SPACE" in count_ops(output)
+    assert score(m, output, samples) > 30

@@ -189,7 +189,16 @@ Value Emitter::takeRows(Value value, ArrayRef<int64_t> rows,
 
   int64_t rowCount =
       countElements(value) / llvm::product_of(shape.drop_front());
-  if (auto perAxis = dyn_cast<quant::UniformQuantizedPerAxisType>(element)) {
+  auto perAxis = dyn_cast<quant::UniformQuantizedPerAxisType>(element);
+  // A file doesn't tell one channel's scale from a whole tensor's, so weights
+  // and bias may differ in that. They must not differ in the number of scales.
+  if (perAxis && perAxis.getScales().size() == 1) {
+    element = UniformQuantizedType::get(
+        perAxis.getFlags(), perAxis.getStorageType(),
+        perAxis.getExpressedType(), perAxis.getScales()[0],
+        perAxis.getZeroPoints()[0], perAxis.getStorageTypeMin(),
+        perAxis.getStorageTypeMax());
+  } else if (perAxis) {
     SmallVector<double> scales;
     Shape zeroPoints;
     for (int64_t row : rows) {
