@@ -109,15 +109,17 @@ def read_photos(folder: Path, count: int) -> Arrays:
 
 
 def read_sentences(path: Path, count: int) -> Arrays:
-    tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
-    tokenizer.enable_truncation(TOKENS)
-    tokenizer.enable_padding(length=TOKENS)
+    file = hf_hub_download(MINILM, "tokenizer.json")
+    tokenizer = Tokenizer.from_file(file)
+    tokenizer.truncation = tokenizer.padding = None
+    encode = tokenizer.compile().encode
     sentences = [s for s in re.split(r"(?<=\.)\s+", path.read_text()) if len(s) > 30]
-    encoded = [tokenizer.encode(sentence) for sentence in sentences[:count]]
-    return {
-        "tokens": np.array([e.ids for e in encoded], np.int32),
-        "mask": np.array([e.attention_mask for e in encoded], np.int32),
-    }
+    tokens = np.zeros((min(count, len(sentences)), TOKENS), np.int32)
+    for row, sentence in zip(tokens, sentences):
+        ids = encode(sentence).ids[:TOKENS]
+        row[: len(ids)] = ids
+    # Token 0 is the padding.
+    return {"tokens": tokens, "mask": (tokens > 0).astype(np.int32)}
 
 
 def write_task(

@@ -5,6 +5,7 @@ reading the samples and mending the model for it are not counted. A process hold
 one tool, since each brings its own copy of the runtime.
 """
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -67,6 +68,12 @@ def drop_unused_opcodes(model: Any) -> None:
         op.opcodeIndex = used.index(op.opcodeIndex)
 
 
+def fill_opcodes(model: Any) -> None:
+    """litert-quantizer takes each op of a file from before TensorFlow 2.4 for ADD."""
+    for code in model.operatorCodes:
+        code.builtinCode = max(code.builtinCode, code.deprecatedBuiltinCode)
+
+
 def add_signature(model: Any, schema: Any) -> None:
     """litert-quantizer feeds a model only through a signature."""
 
@@ -94,6 +101,7 @@ def mend(content: bytes, schema: Any) -> tuple[bytes, Any]:
     widen_float16_weights(model, schema)
     drop_unused_tensors(model)
     drop_unused_opcodes(model)
+    fill_opcodes(model)
     builder = flatbuffers.Builder(0)
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output()), model.signatureDefs[0]
@@ -117,24 +125,17 @@ def load_tensorflow() -> tuple[Quantize, Any]:
 
 def load_litert_quantizer() -> tuple[Quantize, Any]:
     """The recipe and the calibration mode that its manual recommends for int8."""
-    import os
-
     from ai_edge_litert import schema_py_generated
     from litert_quantizer import calibrator, quantizer, recipe
 
     def quantize(model: bytes, key: str, samples: Samples) -> bytes:
-        job = quantizer.Quantizer(
-            bytearray(model),
-            recipe.static_wi8_ai8(os.environ.get("ALG", "min_max_uniform_quantize")),
-        )
+        job = quantizer.Quantizer(bytearray(model), recipe.static_wi8_ai8())
         for edge in ("INPUT", "OUTPUT"):
             job.update_quantization_recipe(".*", edge, algorithm_key="no_quantize")
         ranges = job.calibrate(
             {key: samples},
             num_threads=len(os.sched_getaffinity(0)),
-            mode=calibrator.CalibrationMode[
-                os.environ.get("MODE", "CALIBRATION_PROFILER_BASED")
-            ],
+            mode=calibrator.CalibrationMode.CALIBRATION_PROFILER_BASED,
         )
         return bytes(job.quantize(ranges).quantized_model)
 
