@@ -201,6 +201,13 @@ static StringRef findBanOnWideTails(const QuantizeOptions &quantize) {
   return quantize.preferInteger ? "an integer-only --target" : "";
 }
 
+Samples litefit::getFairSamples(const Samples &samples,
+                                const AccuracyOptions &options) {
+  return options.fullEffort && samples.size() >= minSamples
+             ? Jury::split(samples).second
+             : samples;
+}
+
 FailureOr<Module> litefit::quantizeAccurately(ModuleOp module,
                                               const Samples *samples,
                                               const AccuracyOptions &options,

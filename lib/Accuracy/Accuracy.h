@@ -45,6 +45,10 @@ struct AccuracyOptions {
   void disable(Technique technique) { disabled.set(size_t(technique)); }
 };
 
+/// The samples that give the fairest estimate of the error: those that the
+/// weights are not fitted to, if any are held out.
+Samples getFairSamples(const Samples &samples, const AccuracyOptions &options);
+
 /// Takes the place of quantizeActivations and quantizeWeights, in a module
 /// whose precisions have been chosen. Without `samples` it uses the techniques
 /// that need only the ranges. All ops of `module` may be replaced.

@@ -9,8 +9,6 @@
 using namespace litefit;
 using namespace mlir;
 
-/// One sample in this many is held out.
-static constexpr size_t heldOutShare = 4;
 static constexpr size_t usualHeldOut = 32, usualConfirming = 128;
 static constexpr size_t maxSamplesPerStep = 512;
 
@@ -28,6 +26,11 @@ Gain::Gain(const Comparison &result, const Comparison &other) {
       std::max(squares - mean * mean / result.sampleLosses.size(), 0.0));
 }
 
+std::pair<Samples, Samples> Jury::split(const Samples &samples) {
+  constexpr size_t samplesPerHeldOut = 4;
+  return samples.split(samplesPerHeldOut);
+}
+
 FailureOr<Jury> Jury::create(ModuleOp module, const Samples &samples) {
   FailureOr<size_t> cheapRuns = countCheapRuns(module, samples);
   if (failed(cheapRuns))
@@ -35,7 +38,7 @@ FailureOr<Jury> Jury::create(ModuleOp module, const Samples &samples) {
   Jury jury;
   jury.module = module;
   jury.cheapRuns = *cheapRuns;
-  auto [others, aside] = samples.split(heldOutShare);
+  auto [others, aside] = split(samples);
   FailureOr<Reference> heldOut =
       Reference::compute(module, jury.take(aside, usualHeldOut));
   if (failed(heldOut))

@@ -26,6 +26,9 @@ public:
   static mlir::FailureOr<Jury> create(mlir::ModuleOp module,
                                       const Samples &samples);
 
+  /// The samples to fit to, and those to hold out.
+  static std::pair<Samples, Samples> split(const Samples &samples);
+
   const Reference &getHeldOut() const { return heldOut; }
   const Samples &getOthers() const { return others; }
   /// `usual` of the others, or more if the model is so cheap that they cost

@@ -171,7 +171,8 @@ LogicalResult Compilation::loadSamples() {
   if (!samples)
     return failure();
   reference = Reference::compute(
-      *module, samples->take(countMeasuredSamples(*module, options)));
+      *module, getFairSamples(*samples, options.accuracy)
+                   .take(countMeasuredSamples(*module, options)));
   return success(reference.has_value());
 }
 
