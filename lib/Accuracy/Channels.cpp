@@ -58,7 +58,7 @@ std::vector<Range> litefit::predictChannelRanges(Value value) {
   tfl::ChannelStatistics seen = *getChannels(value);
   std::vector<float> crests = getCrests(seen);
   float usualCrest = std::max(leastRareCrest, getUpperQuartile(crests));
-  float headroom = getHeadroom(value);
+  float headroom = std::max(getHeadroom(value), seen.growth);
   std::vector<Range> ranges;
   for (auto [min, max, crest] : llvm::zip_equal(seen.min, seen.max, crests)) {
     float rarity = std::min(std::sqrt(crest / usualCrest), maxRarity);
@@ -78,7 +78,7 @@ static Range mapChannels(Value value, tfl::ChannelStatistics channels,
   for (std::vector<float> *numbers : {&min, &max, &mean})
     for (auto [channel, number] : llvm::enumerate(*numbers))
       number = map(channel, number);
-  tfl::setChannelStatistics(value, {min, max, mean});
+  tfl::setChannelStatistics(value, {min, max, mean, channels.growth});
   return {*llvm::min_element(min), *llvm::max_element(max)};
 }
 

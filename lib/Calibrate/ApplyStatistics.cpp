@@ -6,6 +6,8 @@
 #include "Dialect/Values.h"
 #include "Support/Files.h"
 
+#include <cmath>
+
 namespace litefit {
 #define GEN_PASS_DEF_CALIBRATEPASS
 #include "Calibrate/Passes.h.inc"
@@ -54,6 +56,26 @@ static Range chooseRange(const ValueStatistics &value,
   llvm_unreachable("unknown CalibrationMethod");
 }
 
+/// The margin by which the channels' records beat their runners-up tells how
+/// heavy their tails are (Hill's estimator), and so what more samples would
+/// bring.
+static float estimateGrowth(const ValueStatistics &statistics) {
+  constexpr double expectedInputs = 2500, maxMargin = 4, maxGrowth = 8;
+  double logMargins = 0, alive = 0;
+  for (auto [channel, runnerUp] : llvm::enumerate(statistics.channelRunnerUp)) {
+    double peak = statistics.getChannelPeak(channel);
+    if (peak <= 0)
+      continue;
+    logMargins += std::log(std::min(peak / runnerUp, maxMargin));
+    ++alive;
+  }
+  if (alive == 0)
+    return 1;
+  return std::clamp(
+      std::pow(expectedInputs / statistics.samples, logMargins / alive), 1.0,
+      maxGrowth);
+}
+
 static void annotate(Value value, const ValueStatistics &statistics,
                      Range range) {
   tfl::setRange(value, range);
@@ -71,7 +93,8 @@ static void annotate(Value value, const ValueStatistics &statistics,
     max.push_back(std::clamp(high, range.min, range.max));
     mean.push_back(sum / statistics.rows);
   }
-  tfl::setChannelStatistics(value, {min, max, mean});
+  tfl::setChannelStatistics(value,
+                            {min, max, mean, estimateGrowth(statistics)});
 }
 
 static void warnOfUnreached(func::FuncOp function) {

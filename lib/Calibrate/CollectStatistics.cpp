@@ -96,6 +96,7 @@ bool Recorder::measure(ArrayRef<float> values, int64_t channels) {
   latest.channelMin.resize(channels);
   latest.channelMax.resize(channels);
   latest.channelSum.resize(channels);
+  latest.channelRunnerUp.resize(channels);
   latest.rows = channels ? values.size() / channels : 0;
   if (channels == 0) {
     Extremes extremes = findExtremes(values);
@@ -134,6 +135,7 @@ void Recorder::record(const Tensor &tensor, Plan plan, ValueStatistics &sample,
   latest.samples = 1;
   sample.merge(latest);
   sample.samples = 1;
+  llvm::fill(sample.channelRunnerUp, 0.0f);
   sample.sumOfMinima = sample.range.min;
   sample.sumOfMaxima = sample.range.max;
 }

@@ -27,10 +27,13 @@ void ValueStatistics::merge(const ValueStatistics &other) {
   sumOfMinima += other.sumOfMinima;
   sumOfMaxima += other.sumOfMaxima;
   if (channelMin.size() != other.channelMin.size()) {
-    channelMin = channelMax = {};
+    channelMin = channelMax = channelRunnerUp = {};
     channelSum = {};
   }
   for (size_t channel : llvm::seq(channelMin.size())) {
+    channelRunnerUp[channel] = std::max(
+        std::max(channelRunnerUp[channel], other.channelRunnerUp[channel]),
+        std::min(getChannelPeak(channel), other.getChannelPeak(channel)));
     channelMin[channel] =
         std::min(channelMin[channel], other.channelMin[channel]);
     channelMax[channel] =
@@ -81,7 +84,8 @@ static json::Value toJson(const ValueStatistics &value) {
                       {"rows", value.rows},
                       {"channel_min", value.channelMin},
                       {"channel_max", value.channelMax},
-                      {"channel_sum", value.channelSum}};
+                      {"channel_sum", value.channelSum},
+                      {"channel_runner_up", value.channelRunnerUp}};
   if (value.lowestPeak)
     object["lowest_peak"] = *value.lowestPeak;
   if (!value.histogram.counts.empty())
@@ -155,7 +159,7 @@ static bool fromJSON(const json::Value &json, ValueStatistics &value,
   json::ObjectMapper object(json, path);
   double min, max;
   std::optional<double> lowestPeak;
-  std::vector<double> channelMin, channelMax;
+  std::vector<double> channelMin, channelMax, runnerUp;
   if (!object || !object.map("samples", value.samples) ||
       !object.map("min", min) || !object.map("max", max) ||
       !object.map("sum_of_minima", value.sumOfMinima) ||
@@ -164,6 +168,7 @@ static bool fromJSON(const json::Value &json, ValueStatistics &value,
       !object.map("channel_min", channelMin) ||
       !object.map("channel_max", channelMax) ||
       !object.map("channel_sum", value.channelSum) ||
+      !object.map("channel_runner_up", runnerUp) ||
       !object.map("lowest_peak", lowestPeak) ||
       !object.mapOptional("histogram", value.histogram))
     return false;
@@ -177,12 +182,16 @@ static bool fromJSON(const json::Value &json, ValueStatistics &value,
                path, "sums out of range") ||
       !require(llvm::equal(channelMin, channelMax, isRange) &&
                    value.channelSum.size() == channelMin.size() &&
+                   runnerUp.size() == channelMin.size() &&
+                   llvm::all_of(runnerUp,
+                                [](double peak) { return isRange(0, peak); }) &&
                    llvm::all_of(value.channelSum, isFinite),
                path, "channels are not finite ranges"))
     return false;
   value.range = {float(min), float(max)};
   value.lowestPeak = lowestPeak;
   value.channelMin.assign(channelMin.begin(), channelMin.end());
+  value.channelRunnerUp.assign(runnerUp.begin(), runnerUp.end());
   value.channelMax.assign(channelMax.begin(), channelMax.end());
   return true;
 }

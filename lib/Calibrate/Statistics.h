@@ -21,11 +21,16 @@ struct ValueStatistics {
   std::vector<float> channelMin, channelMax;
   std::vector<double> channelSum;
   int64_t rows = 0;
+  /// Each channel's largest magnitude outside the sample with the very largest.
+  std::vector<float> channelRunnerUp;
 
   /// For the input of a softmax, the lowest maximum of any row.
   std::optional<float> lowestPeak;
   Histogram histogram;
 
+  float getChannelPeak(size_t channel) const {
+    return std::max(-channelMin[channel], channelMax[channel]);
+  }
   void merge(const ValueStatistics &other);
 };
 

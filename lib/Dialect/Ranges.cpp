@@ -34,8 +34,9 @@ std::optional<ChannelStatistics> tfl::getChannelStatistics(Value value) {
     auto values = fields.getAs<DenseF32ArrayAttr>(name);
     return values ? values.asArrayRef() : ArrayRef<float>();
   };
+  auto growth = fields.getAs<FloatAttr>("growth");
   return ChannelStatistics{get("min"), get("max"), get("mean"),
-                           get("mean_square")};
+                           growth ? float(growth.getValueAsDouble()) : 1};
 }
 
 void tfl::setChannelStatistics(Value value,
@@ -46,8 +47,7 @@ void tfl::setChannelStatistics(Value value,
                    {{"min", builder.getDenseF32ArrayAttr(statistics.min)},
                     {"max", builder.getDenseF32ArrayAttr(statistics.max)},
                     {"mean", builder.getDenseF32ArrayAttr(statistics.mean)},
-                    {"mean_square",
-                     builder.getDenseF32ArrayAttr(statistics.meanSquare)}}));
+                    {"growth", builder.getF32FloatAttr(statistics.growth)}}));
 }
 
 SmallVector<Range> tfl::getIntermediateRanges(Operation *op) {

@@ -26,10 +26,12 @@ void setRange(Value value, Range range);
 
 /// Statistics for each index of the last axis; the means may be empty.
 struct ChannelStatistics {
-  ArrayRef<float> min, max, mean, meanSquare;
+  ArrayRef<float> min, max, mean;
+  /// How many times further than seen a channel may reach on new inputs.
+  float growth = 1;
 };
 
-/// `tfl.channels = {min, max, mean, mean_square}`.
+/// `tfl.channels = {min, max, mean, growth}`.
 std::optional<ChannelStatistics> getChannelStatistics(Value value);
 void setChannelStatistics(Value value, const ChannelStatistics &statistics);
 
