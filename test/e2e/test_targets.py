@@ -3,6 +3,7 @@
 import json
 import random
 
+import numpy as np
 import pytest
 from ai_edge_litert import _pywrap_analyzer_wrapper as analyzer
 from ai_edge_litert.interpreter import Interpreter
@@ -45,7 +46,11 @@ def vela_counts(graph, config="ethos-u55-128"):
 
 def micro_runs(op):
     try:
-        micro.Interpreter.from_bytes(serialize([op]), arena_size=1 << 18).invoke()
+        model = micro.Interpreter.from_bytes(serialize([op]), arena_size=1 << 18)
+        # RSQRT refuses the negative numbers that the arena may happen to hold.
+        first = model.get_input_details(0)
+        model.set_input(np.full(first["shape"], 100, first["dtype"]), 0)
+        model.invoke()
     except RuntimeError:
         return False
     return True
