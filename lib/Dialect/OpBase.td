@@ -108,6 +108,7 @@ class TFL_BuiltinOp<string mnemonic, string options, list<Trait> traits = [Pure]
   bit homogeneous = 0;
   bit isActivation = 0;
   string saturation = "0";
+  int pole = -1;
   list<Version> versions = [];
   list<string> runtimes = [];
 
@@ -125,6 +126,7 @@ class TFL_BuiltinOp<string mnemonic, string options, list<Trait> traits = [Pure]
         .homogeneous = }] # !if(homogeneous, "true", "false") # [{,
         .isActivation = }] # !if(isActivation, "true", "false") # [{,
         .saturation = }] # saturation # [{,
+        .pole = }] # pole # [{,
         .versions = {}] # !interleave(!foreach(v, versions, v.cpp), ", ") # [{},
         .runtimes = {}] # !interleave(!foreach(r, runtimes, "\"" # r # "\""),
                                       ", ") # [{}};

@@ -87,6 +87,8 @@ struct OpSpec {
   /// Beyond plus or minus this input, the result no longer changes at 8 bits;
   /// 0 if it always does.
   float saturation;
+  /// The operand at whose zero the result may be infinite; -1 for none.
+  int pole;
   std::vector<VersionRule> versions;
   /// The first release of the runtime to load each version, from version 1.
   std::vector<llvm::StringLiteral> runtimes;

@@ -4,6 +4,7 @@
 #include "Dialect/Quantized.h"
 #include "Dialect/Values.h"
 #include "Quantize/Boundaries.h"
+#include "Quantize/Fragile.h"
 #include "Quantize/KernelSupport.h"
 #include "Quantize/Operands.h"
 #include "Quantize/Passes.h"
@@ -255,6 +256,8 @@ LogicalResult litefit::choosePrecision(ModuleOp module,
   });
   for (Operation *op : ops)
     chooseFor(op, options);
+  findLoopControl(module, keepFloat);
+  findPoleGuards(module, keepFloat);
   keepUnmeasuredBoundariesFloat(module);
   if (options.integerOnly)
     return requireIntegers(module, ops);

@@ -57,6 +57,20 @@ Value Converter::create(Value value, Type element) {
                             source);
 }
 
+void litefit::warnOfFloatDetours(ModuleOp module) {
+  module.walk([](QuantizeOp op) {
+    auto widen = op.getInput().getDefiningOp<DequantizeOp>();
+    if (!widen || !getUniformType(widen.getInput()) || !getUniformType(op) ||
+        canRequantize(getUniformType(widen.getInput()), getUniformType(op)))
+      return WalkResult::advance();
+    emitWarning(widen.getInput().getLoc(),
+                "this and any other value that goes from int8 to int16 passes "
+                "through float, since LiteRT has no such QUANTIZE; use int8 "
+                "throughout if the device has no float");
+    return WalkResult::interrupt();
+  });
+}
+
 void litefit::finishRetyping(ModuleOp module) {
   for (auto function : module.getOps<func::FuncOp>()) {
     if (function.isExternal())

@@ -28,6 +28,8 @@ private:
 /// and constants that nothing reads.
 void finishRetyping(ModuleOp module);
 
+void warnOfFloatDetours(ModuleOp module);
+
 } // namespace litefit
 
 #endif // LITEFIT_QUANTIZE_CONVERSIONS_H

@@ -262,3 +262,38 @@ def test_svdf(compile_model, rng):
         model, "--integer-only", "--state", "carry", data=samples
     ).output
     assert score(model, out, samples) > 25
+
+
+def test_a_divisor_stays_off_zero(compile_model, rng, xnnpack):
+    m = Model()
+    x = m.input([1, 16], name="x")
+    m.output(m.op("DIV", [x, m.op("ADD", [m.op("ABS", [x]), 1e-3])]))
+    samples = noise(rng, m)
+    output = compile_model(m, "--effort", "fast", data=samples).output
+    assert np.isfinite(Runner(output, xnnpack).over(samples)).all()
+
+
+def test_a_float_counter_still_counts(compile_model, rng):
+    m = Model()
+    cond, body = m.subgraph("cond"), m.subgraph("body")
+    time, _ = cond.input([]), cond.input([1, 16])
+    cond.output(cond.op("LESS", [time, 100.0], [], bool))
+    time, state = body.input([]), body.input([1, 16])
+    body.output(body.op("ADD", [time, 0.125], []), body.op("TANH", [state]))
+    results = [m.tensor([]), m.tensor([1, 16])]
+    callees = {"cond_subgraph_index": cond, "body_subgraph_index": body}
+    m.op("WHILE", [0.0, m.input([1, 16], name="x")], results=results, **callees)
+    m.output(*results)
+    samples = noise(rng, m, 20)
+    done = compile_model(m, "--effort", "fast", data=samples)
+    assert "decides when a loop ends" in done.stdout
+    assert "1 int8" in done.stdout
+    assert Runner(done.output)(samples[0])[0] == 100
+
+
+def test_integer_only_warns_of_a_detour_through_float(compile_model, rng):
+    m = Model()
+    y = m.op("HARD_SWISH", [dense(m, m.input([1, 16], name="x"), rng, 16)])
+    m.output(dense(m, y, rng, 4))
+    flags = ["--scheme", "int16x8", "--integer-only", "--effort", "fast"]
+    assert "through float" in compile_model(m, *flags, data=noise(rng, m)).stderr

@@ -47,6 +47,7 @@ let arguments = (ins AnyTensor:$lhs, AnyTensor:$rhs,
                     Version<8, IsFloat<0, 16>>];
   }
   def TFL_DivOp : TFL_BinaryOp<"div", "DivOptions">, Since<["1.6", "2.3"]> {
+    let pole = 1;
     let versions = [Version<2, BroadcastsAbove4D>];
   }
 }
@@ -75,14 +76,18 @@ def TFL_SquaredDifferenceOp : TFL_BinaryOp<"squared_difference",
 def TFL_Atan2Op : TFL_BinaryOp<"atan2", "ATan2Options">, Since<["2.10"]>;
 def TFL_FloorDivOp : TFL_BinaryOp<"floor_div", "FloorDivOptions">,
     Since<["1.14", "1.14", "2.13"]> {
+  let pole = 1;
   let versions = [Version<2, IsFloat<0>>,
                   Version<3, AnyOfThem<[IsInt8<0>, IsInt16<0>]>>];
 }
 def TFL_FloorModOp : TFL_BinaryOp<"floor_mod", "FloorModOptions">,
     Since<["1.13", "2.13"]> {
+  let pole = 1;
   let versions = [Version<2, AnyOfThem<[IsInt8<0>, IsInt16<0>]>>];
 }
-def TFL_PowOp : TFL_BinaryOp<"pow", "PowOptions">, Since<["1.10"]>;
+def TFL_PowOp : TFL_BinaryOp<"pow", "PowOptions">, Since<["1.10"]> {
+  let pole = 0;
+}
 def TFL_LogicalAndOp : TFL_BinaryOp<"logical_and", "LogicalAndOptions">,
     Since<["1.11"]>;
 def TFL_LogicalOrOp : TFL_BinaryOp<"logical_or", "LogicalOrOptions">,

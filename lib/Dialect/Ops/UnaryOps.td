@@ -65,11 +65,15 @@ let homogeneous = 1 in {
   def TFL_NegOp : TFL_UnaryOp<"neg", "NegOptions">, Since<["1.9"]>;
 }
 def TFL_RsqrtOp : TFL_UnaryOp<"rsqrt">, Int8AndInt16,
-    Since<["1.10", "2.5", "2.15"]>;
+    Since<["1.10", "2.5", "2.15"]> {
+  let pole = 0;
+}
 let kernels = [Int8, Int16],
     versions = [Version<2, AnyOfThem<[IsInt8<0>, IsInt16<0>]>>] in {
   def TFL_ExpOp : TFL_UnaryOp<"exp", "ExpOptions">, Since<["1.7", "2.12"]>;
-  def TFL_LogOp : TFL_UnaryOp<"log">, Since<["1.14", "2.15"]>;
+  def TFL_LogOp : TFL_UnaryOp<"log">, Since<["1.14", "2.15"]> {
+    let pole = 0;
+  }
 }
 
 def TFL_CeilOp : TFL_UnaryOp<"ceil">, Since<["1.14"]>;
