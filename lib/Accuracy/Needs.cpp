@@ -146,6 +146,10 @@ static bool commutesWithClamp(Operation *op, const tfl::OpSpec &spec) {
          isa<tfl::MaxPool2DOp, tfl::ResizeNearestNeighborOp>(op);
 }
 
+static bool isMasked(Value value) {
+  return getKnownRange(value).value_or(Range()).min <= maskSentinel;
+}
+
 /// What matters of `operand`, given what matters of its op's results.
 static Need getOperandNeed(OpOperand &operand, Need need) {
   Operation *op = operand.getOwner();
@@ -158,6 +162,9 @@ static Need getOperandNeed(OpOperand &operand, Need need) {
     return undoActivation(need, spec->builtinName);
   if (auto softmax = dyn_cast<tfl::SoftmaxOp>(op))
     return {getSoftmaxNeed(softmax)};
+  if (isa<tfl::MaxPool2DOp, tfl::ReduceMaxOp>(op) && isMasked(operand.get()))
+    return {Range{getKnownRange(op->getResult(0)).value_or(everything).min,
+                  INFINITY}};
 
   need = undoActivation(need, tfl::getFusedActivation(op));
   if (isa<tfl::MulOp>(op))

@@ -5,6 +5,8 @@
 #include "Accuracy/Passes.h"
 #include "Calibrate/Observers.h"
 #include "Dialect/Ops/BinaryOps.h"
+#include "Dialect/Ops/UnaryOps.h"
+#include "Quantize/Operands.h"
 #include "Quantize/Parameters.h"
 
 #include <cmath>
@@ -12,8 +14,20 @@
 using namespace litefit;
 using tfl::Range;
 
+/// An integer RSQRT can't tell apart the inputs under half a step, so one blank
+/// sample's 1/sqrt(epsilon) needs no room in its result.
+static bool cutPole(tfl::RsqrtOp op) {
+  std::optional<Range> input = getKnownRange(op.getInput());
+  unsigned bits = getActivationBits(op);
+  if (!bits || !input)
+    return false;
+  float step = getActivationType(op.getContext(), *input, bits).getScale();
+  return clampRanges(op, Range{0, 1 / std::sqrt(step / 2)});
+}
+
 bool litefit::propagateSaturation(ModuleOp module) {
   bool changed = false;
+  module.walk([&](tfl::RsqrtOp op) { changed |= cutPole(op); });
   for (func::FuncOp function : module.getOps<func::FuncOp>())
     for (const auto &[value, need] : findNeeds(function))
       changed |= clampRanges(value, need);

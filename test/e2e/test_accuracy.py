@@ -50,6 +50,23 @@ def masked_attention(rng):
     return m, noise(rng, 8, 8)
 
 
+def masked_pool(rng):
+    m, window = Model(), {"filter_height": 3, "filter_width": 3, "padding": "VALID"}
+    margins, lowest = [[0, 0], [1, 1], [1, 1], [0, 0]], np.finfo(np.float32).min
+    x = m.input([1, 8, 8, 4], name="x")
+    m.output(m.op("MAX_POOL_2D", [m.op("PADV2", [x, margins, lowest])], **window))
+    return m, noise(rng, 8, 8, 4)
+
+
+def blank_sample(rng):
+    m, samples = Model(), noise(rng, 16)
+    x = m.input([1, 16], name="x")
+    power = m.op("SUM", [m.op("MUL", [x, x]), [1]], keep_dims=True)
+    m.output(m.op("MUL", [x, m.op("RSQRT", [m.op("ADD", [power, 1e-12])])]))
+    samples[5] = 0
+    return m, samples
+
+
 def global_pool(rng):
     m, window = Model(), {"filter_height": 8, "filter_width": 8, "padding": "VALID"}
     m.output(m.op("AVERAGE_POOL_2D", [m.input([1, 8, 8, 4], name="x")], **window))
@@ -92,6 +109,8 @@ def score(model, output, samples):
         (shifted_channels, "centring", "--effort fast", 12),
         (saturated_gate, "saturation", "--effort fast", 6),
         (masked_attention, "masks,saturation", "--effort fast", 20),
+        (masked_pool, "masks,saturation", "--effort fast", 30),
+        (blank_sample, "saturation", "--effort fast", 20),
         (global_pool, "pool-to-mean", "--effort fast", 8),
         (offset_inputs, "bias-correction,rounding", "--scheme w8", 12),
         (alike_inputs, "rounding", "--scheme w4", 10),
