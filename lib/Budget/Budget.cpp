@@ -19,7 +19,7 @@
 using namespace litefit;
 using namespace litefit::budget;
 
-static constexpr size_t fewestSamples = 8;
+static constexpr size_t fewestSamples = 8, mostRechecked = 512;
 /// Half a decibel, for the difference between one set of samples and another.
 static constexpr double lossMargin = 1.12;
 /// A model that meets the budget with less to spare is not worth improving.
@@ -73,6 +73,7 @@ private:
   const Budget &budget;
   ModelBuilder build;
   Samples seen, heldOut;
+  bool trustsLabels = budget.maxDrop.has_value();
   CostTable table;
   Problem problem;
   Goal goal;
@@ -166,8 +167,20 @@ FailureOr<Accuracy> Search::measure(ModuleOp model) {
            << "no output can be computed, so a budget can't be judged; use a "
               "--recipe instead";
   Accuracy accuracy = {*comparison->getWorstSqnr()};
-  accuracy.dropIsOfTop1 = llvm::any_of(
-      comparison->outputs, [](auto &output) { return output.labelled > 0; });
+  // A rare sample can outweigh all that are held out.
+  if (budget.minSqnr && accuracy.sqnr >= *budget.minSqnr) {
+    FailureOr<Comparison> others =
+        compareModels(module, model, seen.take(mostRechecked));
+    if (failed(others))
+      return failure();
+    accuracy.sqnr =
+        std::min(accuracy.sqnr, others->getWorstSqnr().value_or(accuracy.sqnr));
+  }
+  trustsLabels = trustsLabels && checkLabels(heldOut, *comparison);
+  accuracy.dropIsOfTop1 =
+      trustsLabels && llvm::any_of(comparison->outputs, [](auto &output) {
+        return output.labelled > 0;
+      });
   for (const OutputError &output : comparison->outputs) {
     int64_t count = accuracy.dropIsOfTop1 ? output.labelled : output.answers;
     if (count == 0)
@@ -277,9 +290,13 @@ LogicalResult Search::explainFailure(const Attempt &nearest) {
   if (budget.maxRam)
     reached.push_back(llvm::formatv("{0} bytes of RAM", nearest.model.peakRam));
   bool lacksRam = budget.maxRam && nearest.model.peakRam > *budget.maxRam;
+  bool lacksRoom = budget.maxBytes && nearest.model.bytes > *budget.maxBytes;
   return emitError(module.getLoc())
          << "the budget can't be met; the best reached is "
          << llvm::join(reached, ", ") << "; loosen the budget"
+         << (lacksRoom ? ", or try --scheme w4a8 --per-tensor, which stores "
+                         "fewer scales"
+                       : "")
          << (lacksRam ? ", or keep float inputs out of RAM with --io-type int8"
                       : "");
 }

@@ -115,6 +115,7 @@ LogicalResult Comparer::measure() {
   outputs = compareModels(*reference, *candidate, *samples);
   if (!outputs)
     return failure();
+  checkLabels(*samples, *outputs);
   llvm::StringSet<> compared;
   for (const OutputError &output : outputs->outputs)
     compared.insert(output.name);

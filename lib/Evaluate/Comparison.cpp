@@ -285,6 +285,30 @@ FailureOr<Comparison> litefit::compareModels(ModuleOp reference,
   return tally.finish();
 }
 
+bool litefit::checkLabels(const Samples &samples,
+                          const Comparison &comparison) {
+  constexpr double leastPlausibleTop1 = 10;
+  auto isLabelled = [&](size_t position) {
+    return !samples.getLabels(position).empty();
+  };
+  std::optional<double> best;
+  for (const OutputError &output : comparison.outputs)
+    best = std::max(best, output.getReferenceTop1());
+  if (best >= leastPlausibleTop1 ||
+      llvm::none_of(llvm::seq(samples.size()), isLabelled))
+    return true;
+  if (best)
+    emitWarning(samples.getLoc()) << llvm::formatv(
+        "the reference model gets only {0:f1}% of the labels right; check how "
+        "its classes are numbered (--label-offset) and the samples normalized",
+        *best);
+  else
+    emitWarning(samples.getLoc(),
+                "the labels are not used: no output has one row of scores for "
+                "each label of a sample");
+  return false;
+}
+
 FailureOr<Reference> Reference::compute(ModuleOp module,
                                         const Samples &samples) {
   FailureOr<Runner> runner = Runner::create(module, samples);

@@ -45,6 +45,10 @@ mlir::FailureOr<Comparison> compareModels(mlir::ModuleOp reference,
                                           mlir::ModuleOp candidate,
                                           const Samples &samples);
 
+/// Warns, and returns false, if the samples have labels that can't be the
+/// reference model's answers.
+bool checkLabels(const Samples &samples, const Comparison &comparison);
+
 /// A model's outputs on a few samples, kept to judge many candidates by. Of a
 /// very large output it keeps evenly spread rows. The module may change or go
 /// once this is computed.

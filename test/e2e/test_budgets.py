@@ -111,3 +111,22 @@ def test_budget_needs_samples(compile_model, model):
     assert (
         "not a size" in compile_model(model, "--max-size", "3 bananas", status=2).stderr
     )
+
+
+def test_labels_that_are_no_classes_are_not_trusted(compile_model, model, tmp_path):
+    np.save(tmp_path / "y.npy", np.full(64, 10))
+    flags = ["--effort", "fast", "--max-drop", 5, "--labels", tmp_path / "y.npy"]
+    done = compile_model(model, *flags, data=images(0))
+    assert "0.0% of the labels" in done.stderr
+    assert "points in agreement" in done.stdout
+
+
+@pytest.mark.parametrize("rare", range(4))
+def test_sqnr_holds_on_all_samples(compile_model, rng, rare):
+    """One sample, wherever it lies, falls on the steep part of a TANH."""
+    m = Model()
+    m.output(m.op("TANH", [m.op("ADD", [m.input([1, 64], name="x"), 0.01])]))
+    samples = np.float32(rng.choice([-40, 40], (32, 1, 64)))
+    samples[rare] = rng.standard_normal(64)
+    out = compile_model(m, "--effort", "fast", "--min-sqnr", 70, data=samples).output
+    assert sqnr(Runner(m).over(samples), Runner(out).over(samples)) > 69
