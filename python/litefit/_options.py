@@ -37,6 +37,17 @@ class CompileOptions(CalibrateOptions, total=False):
     ranges: Any
     default_range: tuple[float, float]
     calibration: str
+    disable: str | Sequence[str]
+    recipe: StrPath | Sequence[Mapping[str, Any]]
+    save_recipe: StrPath
+    runtime_version: str
+    min_sqnr: float
+    max_drop: float
+    max_size: int | str
+    max_ram: int | str
+    target: StrPath | Sequence[StrPath]
+    pin: Mapping[str, str]
+    split: StrPath
     report: StrPath | Sequence[StrPath]
 
 

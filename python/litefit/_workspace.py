@@ -117,6 +117,11 @@ class Workspace:
                 self._add_ranges(index, item)
                 for index, item in enumerate(to_list(ranges))
             ]
+        if (recipe := options.get("recipe")) is not None and not _is_path(recipe):
+            options["recipe"] = self.folder / "recipe.json"
+            options["recipe"].write_text(json.dumps(recipe))
+        if isinstance(options.get("runtime_version"), float):
+            raise UsageError('give runtime_version as text: 2.20 is 2.2, "2.20" is not')
         return to_flags(options)
 
     def _add_ranges(self, index: int, ranges: Any) -> Any:

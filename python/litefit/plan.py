@@ -13,6 +13,23 @@ from ._native import LitefitError
 from ._options import StrPath
 
 _FORMAT = {"format": "litefit-plan", "version": 1}
+_KEYS = {
+    "inputs": ("name", "tensor"),
+    "outputs": ("name", "tensor"),
+    "stages": ("model", "device", "inputs", "outputs"),
+}
+
+
+def _check_keys(route: Mapping[str, Any], file: Path) -> None:
+    for part, keys in _KEYS.items():
+        items = route.get(part)
+        if not isinstance(items, list) or not all(
+            isinstance(item, dict) and item.keys() >= set(keys) for item in items
+        ):
+            raise LitefitError(
+                f"{file}: each of the plan's {part} needs {', '.join(keys)}; "
+                "write it again with `litefit compile --split`"
+            )
 
 
 class Plan:
@@ -38,6 +55,8 @@ class Plan:
             )
 
         self._routes = {None: plan, **plan.get("signatures", {})}
+        for route in self._routes.values():
+            _check_keys(route, file)
         devices = {
             stage["model"]: stage["device"]
             for route in self._routes.values()

@@ -156,6 +156,17 @@ def test_the_command_line_on_the_example(tmp_path):
     assert "verify" in command("--help").stdout
 
 
+def test_a_recipe_may_be_a_list_of_rules(model, data):
+    rule = {"regex": ".*", "operation": "*", "algorithm_key": "no_quantize"}
+    result = litefit.compile(model, data, recipe=[rule])
+    assert result.report.precisions == {"float32": 2}
+
+
+def test_a_runtime_version_is_text(model):
+    with pytest.raises(litefit.UsageError, match="as text"):
+        litefit.compile(model, scheme="w8", runtime_version=2.20)
+
+
 def test_a_plan_passes_tensors_between_stages(tmp_path):
     for name, op in ("first", "ADD"), ("second", "SUB"):
         m = Model()
@@ -185,6 +196,10 @@ def test_a_plan_passes_tensors_between_stages(tmp_path):
     assert litefit.Plan(tmp_path).run(np.float32([1, 2]))["y"].tolist() == [-1, -2]
     with pytest.raises(litefit.LitefitError, match=r"inputs are \['x'\]"):
         litefit.Plan(tmp_path).run({"z": 0})
+
+    (tmp_path / "plan.json").write_text(json.dumps(plan | {"inputs": [{}]}))
+    with pytest.raises(litefit.LitefitError, match="inputs needs name"):
+        litefit.Plan(tmp_path)
 
     (tmp_path / "plan.json").write_text(json.dumps(plan | {"version": 2}))
     with pytest.raises(litefit.LitefitError, match="version 1"):
