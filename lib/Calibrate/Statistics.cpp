@@ -204,10 +204,12 @@ llvm::Expected<Statistics> Statistics::parse(StringRef text) {
   const json::Object *top = json->getAsObject();
   if (!top || top->getString("format") != formatName)
     return makeError("it holds no statistics");
-  if (std::optional<int64_t> version = top->getInteger("version");
-      version != formatVersion)
+  std::optional<int64_t> version = top->getInteger("version");
+  if (!version)
+    return makeError("its version is missing, or not a number");
+  if (version != formatVersion)
     return makeError("it has version {0}, and this litefit reads version {1}",
-                     version.value_or(0), formatVersion);
+                     *version, formatVersion);
 
   Statistics statistics;
   json::Path::Root root("statistics");

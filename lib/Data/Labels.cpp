@@ -194,8 +194,9 @@ static Expected<Labels> parseLabels(const Table &table, Messages &messages) {
     double number;
     if (cell.empty() ||
         (!parseClass(cell) && (areNumbers || to_float(cell, number))))
-      return makeError("line {0} has '{1}' where a class's number should be",
-                       row.line, cell);
+      return makeError(
+          "line {0} has '{1}' where a class's number should be, in column {2}",
+          row.line, cell, table.labelColumn + 1);
     classes[cell.str()];
   }
   numberClasses(classes, "the labels' names", messages);

@@ -31,9 +31,14 @@ chooseNormalization(DType type, StringRef origin,
   bool isGiven = !options.mean.empty() || !options.std.empty();
   if (getValueType(input) != ElementType::Float32)
     return std::nullopt;
-  if (isGiven && (isPixels || isOnlyRealInput))
+  if (isGiven && (isPixels || isOnlyRealInput)) {
+    if (options.std.empty())
+      messages.warn("--mean comes without --std, so input '{0}' is shifted but "
+                    "not scaled; give --std too, 1 if that is meant",
+                    name);
     return Normalization{options.mean.empty() ? std::vector{0.F} : options.mean,
                          options.std.empty() ? std::vector{1.F} : options.std};
+  }
   if (isGiven)
     messages.note("--mean and --std don't apply to input '{0}': among several "
                   "inputs they are for images and uint8 arrays only",

@@ -53,6 +53,12 @@ litefit::finishWithinBudget(ModuleOp module, const Samples &samples,
   if (!platform)
     return emitError(module.getLoc()) << toString(platform.takeError());
 
+  if (options.budget.maxRam && hasDynamicSizes(module))
+    emitWarning(
+        module.getLoc(),
+        "--max-ram counts each dynamic size of the inputs as 1; convert "
+        "the model with the sizes that it will run at");
+
   auto build = [&](OwningOpRef<ModuleOp> trial,
                    const Samples *fitted) -> FailureOr<BuiltModel> {
     if (failed(finish(*trial, fitted)))

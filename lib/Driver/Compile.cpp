@@ -11,6 +11,7 @@
 #include "Driver/Reports.h"
 #include "Evaluate/Comparison.h"
 #include "Flatbuffer/ModelFile.h"
+#include "Quantize/Conversions.h"
 #include "Quantize/Passes.h"
 #include "Recipe/Application.h"
 #include "Report/CompileReport.h"
@@ -50,8 +51,9 @@ public:
   LogicalResult run(raw_ostream &out) {
     if (failed(checkPaths()) || failed(loadTargets()) || failed(loadRecipe()) ||
         failed(load()) || failed(narrowOptions()) || failed(loadSamples()) ||
-        failed(calibrate()) || failed(fit()) || failed(measure()) ||
-        failed(writePlacement()) || failed(measureForPage()) || failed(write()))
+        failed(calibrate()) || failed(checkPaths()) || failed(fit()) ||
+        failed(measure()) || failed(writePlacement()) ||
+        failed(measureForPage()) || failed(write()))
       return failure();
     report.printSummary(out);
     return success();
@@ -122,6 +124,7 @@ std::vector<std::string> Compilation::getOutputPaths() const {
   return outputs;
 }
 
+/// Runs again once folders and the files that others name have been read.
 LogicalResult Compilation::checkPaths() {
   return job.checkOutputs(getOutputPaths(), getInputPaths());
 }
@@ -251,6 +254,8 @@ LogicalResult Compilation::finish(ModuleOp model, const Samples *fitted) {
   }
   if (failed(setIoType(model, options.quantize.ioType)))
     return failure();
+  if (options.quantize.integerOnly || options.quantize.preferInteger)
+    warnOfFloatDetours(model);
   tfl::eraseRanges(model);
   if (failed(placeModel(model, options)) ||
       (options.runtimeVersion &&
@@ -315,7 +320,9 @@ LogicalResult Compilation::write() {
   report.modelPath = options.model;
   report.modelBytes = getFileSize(options.model);
   report.outputPath = options.output;
-  report.outputBytes = getFileSize(options.output);
+  report.outputBytes = getModelForm(options.output) == ModelForm::Flatbuffer
+                           ? getFileSize(options.output)
+                           : getExportedSize(*module).value_or(0);
   report.scheme = schemeNames[int(options.quantize.scheme)];
   report.effort = effortNames[int(options.effort)];
   report.warnings = job.getWarnings();

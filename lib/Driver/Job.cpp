@@ -65,6 +65,16 @@ LogicalResult Job::check(llvm::Error error) {
   return failure();
 }
 
+/// The files need not exist yet.
+static bool isSamePlace(StringRef first, StringRef second) {
+  using llvm::sys::path::filename, llvm::sys::path::parent_path;
+  auto getFolder = [](StringRef path) {
+    return parent_path(path).empty() ? "." : parent_path(path);
+  };
+  return filename(first) == filename(second) &&
+         fs::equivalent(getFolder(first), getFolder(second));
+}
+
 static llvm::Error checkOutput(StringRef path, ArrayRef<std::string> inputs,
                                ArrayRef<std::string> otherOutputs) {
   for (StringRef input : inputs)
@@ -72,7 +82,10 @@ static llvm::Error checkOutput(StringRef path, ArrayRef<std::string> inputs,
       return makeError("{0}: writing it would replace the input {1}; choose "
                        "another path",
                        path, input);
-  if (llvm::is_contained(otherOutputs, path))
+  if (llvm::Error error = InputGuard::checkOutput(path))
+    return error;
+  if (llvm::any_of(otherOutputs,
+                   [&](StringRef other) { return isSamePlace(path, other); }))
     return makeError("{0}: two outputs have this path; choose another", path);
   if (fs::is_directory(path))
     return makeError("{0}: this is a folder; name a file in it", path);

@@ -4,6 +4,7 @@
 #define LITEFIT_DRIVER_JOB_H
 
 #include "Driver/Options.h"
+#include "Support/Files.h"
 
 namespace litefit {
 
@@ -30,6 +31,7 @@ public:
 private:
   void print(Diagnostic &diagnostic);
 
+  InputGuard inputGuard;
   MLIRContext context;
   /// The model that diagnostics are about, unless they name another file.
   std::string modelPath;

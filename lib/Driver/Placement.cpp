@@ -71,6 +71,19 @@ LogicalResult litefit::placeModel(ModuleOp module,
   return passes.run(module);
 }
 
+static void printStages(ArrayRef<SplitModel::File> stages, StringRef planPath,
+                        raw_ostream &out) {
+  constexpr size_t mostListed = 8;
+  out << "That is for the single file. Split into "
+      << formatCount(stages.size(), "stage") << ", as " << toPrintable(planPath)
+      << " says:\n";
+  for (const SplitModel::File &stage : stages.take_front(mostListed))
+    out << "  " << stage.device << ": " << formatCount(stage.ops, "op") << ", "
+        << formatPredictedTime(stage.microseconds, stage.isEstimate) << '\n';
+  if (stages.size() > mostListed)
+    out << "  and " << stages.size() - mostListed << " more\n";
+}
+
 LogicalResult litefit::writeStages(ModuleOp module, const Platform &platform,
                                    StringRef folder,
                                    ArrayRef<std::string> inputs,
@@ -101,8 +114,7 @@ LogicalResult litefit::writeStages(ModuleOp module, const Platform &platform,
   for (auto [file, path] : llvm::zip_first(split->files, paths))
     if (failed(writeModelFile(*file.module, path)))
       return failure();
-  summary << "Split into " << formatCount(split->files.size(), "stage") << ": "
-          << toPrintable(paths.back()) << '\n';
+  printStages(split->files, paths.back(), summary);
   llvm::json::Value plan = std::move(split->plan);
   return job.check(
       writeFile(paths.back(), llvm::formatv("{0:2}\n", plan).str()));
@@ -123,5 +135,6 @@ void litefit::printPlacement(ModuleOp module, const Platform &platform,
     return;
   uint64_t peak = getPeakActivationBytes(module);
   out << "Peak activation memory: " << formatBytes(peak) << " (" << peak
-      << " bytes)\n";
+      << " bytes)"
+      << (hasDynamicSizes(module) ? ", were each dynamic size 1" : "") << '\n';
 }

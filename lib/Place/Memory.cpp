@@ -40,6 +40,17 @@ static uint64_t getBytes(Value value) {
                             limits::maxTensorBytes);
 }
 
+bool litefit::hasDynamicSizes(ModuleOp module) {
+  auto isDynamic = [](Type type) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    return tensor && tensor.getRank() > 0 &&
+           ShapedType::isDynamicShape(tensor.getShape().drop_front());
+  };
+  return llvm::any_of(tfl::getEntryPoints(module), [&](func::FuncOp function) {
+    return llvm::any_of(function.getArgumentTypes(), isDynamic);
+  });
+}
+
 MemoryGraph MemoryModel::describe(func::FuncOp function) {
   MemoryGraph graph;
   DenseMap<Value, unsigned> buffers;

@@ -13,6 +13,8 @@ namespace litefit {
 uint64_t getPeakActivationBytes(func::FuncOp function);
 /// The highest among the model's entry points.
 uint64_t getPeakActivationBytes(ModuleOp module);
+/// Whether the peak depends on more than the batch of the inputs.
+bool hasDynamicSizes(ModuleOp module);
 
 /// Reorders the ops of each function if that lowers its peak. Effects keep
 /// their order.

@@ -123,12 +123,14 @@ json::Object Splitter::addStage(const Stage &stage, bool isLast) {
     microseconds += stage.device->getTransferCost(crossing.getType());
 
   std::string name = "stage_" + std::to_string(result.files.size()) + ".tflite";
+  std::string device =
+      stage.device->isProcessor() ? "cpu" : stage.device->getName().str();
   result.files.push_back(
-      {name, buildModule(stage, inputs.getArrayRef(), outputs.getArrayRef())});
+      {name, buildModule(stage, inputs.getArrayRef(), outputs.getArrayRef()),
+       device, stage.ops.size(), microseconds,
+       stage.device->hasEstimatedCosts()});
   return json::Object{{"model", name},
-                      {"device", stage.device->isProcessor()
-                                     ? "cpu"
-                                     : stage.device->getName().str()},
+                      {"device", device},
                       {"inputs", getIds(inputs.getArrayRef())},
                       {"outputs", getIds(outputs.getArrayRef())},
                       {"microseconds", std::round(microseconds * 100) / 100},

@@ -13,6 +13,10 @@ struct SplitModel {
   struct File {
     std::string name;
     OwningOpRef<ModuleOp> module;
+    std::string device;
+    size_t ops;
+    double microseconds;
+    bool isEstimate;
   };
   std::vector<File> files;
   /// The content of plan.json; docs/placement.md describes it.

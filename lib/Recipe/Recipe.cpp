@@ -10,10 +10,9 @@ using namespace litefit;
 
 /// TOML too may start with a bracket, but then a key follows.
 static bool isJson(StringRef text) {
-  text = text.ltrim();
-  return text.starts_with("{") ||
-         (text.consume_front("[") &&
-          (text.ltrim().starts_with("{") || text.ltrim().starts_with("]")));
+  StringRef inner = text.ltrim("[ \t\r\n");
+  return inner.empty() ? text.contains('[')
+                       : StringRef("{]").contains(inner.front());
 }
 
 llvm::Expected<Recipe> Recipe::read(StringRef path) {
@@ -22,9 +21,8 @@ llvm::Expected<Recipe> Recipe::read(StringRef path) {
     return file.takeError();
   StringRef text = (*file)->getBuffer();
   text.consume_front("\xEF\xBB\xBF");
-  return path.ends_with_insensitive(".json") || ::isJson(text)
-             ? parseJsonRecipe(text, path)
-             : parseTomlRecipe(text, path);
+  return ::isJson(text) ? parseJsonRecipe(text, path)
+                        : parseTomlRecipe(text, path);
 }
 
 static constexpr StringLiteral recipeAttrName = "tfl.recipe";

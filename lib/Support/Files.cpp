@@ -5,7 +5,55 @@
 #include "Support/Error.h"
 #include "llvm/Support/FileSystem.h"
 
+#include <mutex>
+#include <set>
+
 using namespace llvm;
+
+namespace {
+struct GuardedInputs {
+  std::mutex mutex;
+  int guards = 0;
+  std::set<sys::fs::UniqueID> files;
+};
+} // namespace
+
+static GuardedInputs &getGuardedInputs() {
+  static GuardedInputs inputs;
+  return inputs;
+}
+
+litefit::InputGuard::InputGuard() {
+  GuardedInputs &inputs = getGuardedInputs();
+  std::lock_guard lock(inputs.mutex);
+  ++inputs.guards;
+}
+
+litefit::InputGuard::~InputGuard() {
+  GuardedInputs &inputs = getGuardedInputs();
+  std::lock_guard lock(inputs.mutex);
+  if (--inputs.guards == 0)
+    inputs.files.clear();
+}
+
+Error litefit::InputGuard::checkOutput(StringRef path) {
+  GuardedInputs &inputs = getGuardedInputs();
+  std::lock_guard lock(inputs.mutex);
+  if (sys::fs::UniqueID file;
+      !sys::fs::getUniqueID(path, file) && inputs.files.contains(file))
+    return makeError("{0}: writing it would replace the input of that name; "
+                     "choose another path",
+                     path);
+  return Error::success();
+}
+
+static void guardInput(StringRef path) {
+  GuardedInputs &inputs = getGuardedInputs();
+  std::lock_guard lock(inputs.mutex);
+  if (sys::fs::UniqueID file;
+      inputs.guards && !sys::fs::getUniqueID(path, file))
+    inputs.files.insert(file);
+}
 
 Expected<std::unique_ptr<MemoryBuffer>> litefit::mapFile(StringRef path) {
   auto buffer = MemoryBuffer::getFile(path, /*IsText=*/false,
@@ -14,6 +62,7 @@ Expected<std::unique_ptr<MemoryBuffer>> litefit::mapFile(StringRef path) {
   if (!buffer)
     return makeError("{0}: can't read it: {1}", path,
                      buffer.getError().message());
+  guardInput(path);
   return std::move(*buffer);
 }
 
@@ -53,6 +102,9 @@ Error litefit::writeFile(StringRef path,
     return cannotWrite(path, temporary.takeError());
   raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
   if (Error error = writeAndFlush(path, stream, write))
+    return joinErrors(std::move(error), temporary->discard());
+  // Writing may itself have read inputs.
+  if (Error error = InputGuard::checkOutput(path))
     return joinErrors(std::move(error), temporary->discard());
   if (Error error = temporary->keep(path))
     return cannotWrite(path, std::move(error));

@@ -14,6 +14,18 @@ namespace litefit {
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 mapFile(llvm::StringRef path);
 
+/// While one lives, writeFile refuses to replace what mapFile has read. That
+/// covers the inputs that only a folder or another file names.
+class InputGuard {
+public:
+  InputGuard();
+  InputGuard(const InputGuard &) = delete;
+  InputGuard &operator=(const InputGuard &) = delete;
+  ~InputGuard();
+
+  static llvm::Error checkOutput(llvm::StringRef path);
+};
+
 /// Writes beside `path` and renames when all is written, so that a failure, a
 /// full disk or a signal leaves what was there before.
 llvm::Error

@@ -73,7 +73,7 @@ json::Object PlacementReport::toJSON() const {
                       {"ops", std::move(ops)}};
 }
 
-static std::string formatTime(double microseconds, bool estimated) {
+std::string litefit::formatPredictedTime(double microseconds, bool estimated) {
   return llvm::formatv("{0:F3} ms{1}", microseconds / 1000,
                        estimated ? " (estimate)" : "");
 }
@@ -102,7 +102,8 @@ void PlacementReport::printDevices(raw_ostream &out) const {
         << countOf(ops, "op");
     if (!device.isProcessor())
       out << " in " << countOf(partitions, "partition");
-    out << ", " << formatTime(time, device.hasEstimatedCosts()) << '\n';
+    out << ", " << formatPredictedTime(time, device.hasEstimatedCosts())
+        << '\n';
   }
 }
 
@@ -131,13 +132,13 @@ void PlacementReport::printReasons(raw_ostream &out, size_t most) const {
 
 void PlacementReport::print(raw_ostream &out, size_t mostReasons) const {
   out << "Predicted time: "
-      << formatTime(sum(&Partitioning::microseconds),
-                    platform.hasEstimatedCosts());
+      << formatPredictedTime(sum(&Partitioning::microseconds),
+                             platform.hasEstimatedCosts());
   if (!platform.getAccelerators().empty())
     out << ", against "
-        << formatTime(sum(&Partitioning::cpuMicroseconds),
-                      platform.getCpu().hasEstimatedCosts())
-        << " with all on the CPU";
+        << formatPredictedTime(sum(&Partitioning::cpuMicroseconds),
+                               platform.getCpu().hasEstimatedCosts())
+        << " for this file on the CPU alone";
   out << '\n';
   printDevices(out);
   printReasons(out, mostReasons);

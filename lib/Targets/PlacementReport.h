@@ -34,6 +34,8 @@ private:
   std::vector<Partitioning> subgraphs;
 };
 
+std::string formatPredictedTime(double microseconds, bool estimated);
+
 } // namespace litefit
 
 #endif // LITEFIT_TARGETS_PLACEMENTREPORT_H

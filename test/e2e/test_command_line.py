@@ -107,6 +107,44 @@ def test_inputs_are_never_replaced(model, samples, tmp_path):
     assert (model.read_bytes(), samples.read_bytes()) == before
 
 
+def test_inputs_that_are_only_named_by_others_are_kept(model, tmp_path):
+    (tmp_path / "data").mkdir()
+    np.save(tmp_path / "data/a.npy", np.ones((4, 16), np.float32))
+    (tmp_path / "base.toml").write_text('version = 1\nextends = "gpu"\n')
+    (tmp_path / "own.toml").write_text('version = 1\nextends = "base.toml"\n')
+    given = [model, "--data", tmp_path / "data"]
+    placed = ["compile", *given, "--target", tmp_path / "own.toml"]
+    for command, victim in [
+        (["calibrate", *given, "-o"], "data/a.npy"),
+        (["samples", *given, "-o"], "data/a.npy"),
+        ([*placed, "-o", tmp_path / "out.tflite", "--save-recipe"], "base.toml"),
+    ]:
+        before = (tmp_path / victim).read_bytes()
+        done = litefit(*command, tmp_path / victim, status=1)
+        assert "would replace the input" in done.stderr
+        assert (tmp_path / victim).read_bytes() == before
+    assert not (tmp_path / "out.tflite").exists()
+
+
+def test_two_spellings_of_one_output(model, tmp_path):
+    outputs = ["-o", f"{tmp_path}/a", "--save-recipe", f"{tmp_path}/./a"]
+    done = litefit("compile", model, "--scheme", "w8", *outputs, status=1)
+    assert "two outputs" in done.stderr
+
+
+def test_size_of_a_c_array_is_that_of_the_model(compile_model, model):
+    sizes = {
+        compile_model(model, "--scheme", "w8", suffix=suffix).stdout.splitlines()[1]
+        for suffix in (".tflite", ".cc")
+    }
+    assert len(sizes) == 1 and sizes.pop().startswith("Size")
+
+
+def test_an_input_that_never_varies_is_named(compile_model, model):
+    done = compile_model(model, data=np.zeros((40, 16), np.float32))
+    assert "throughout the samples" in done.stderr
+
+
 def test_output_that_cannot_be_written(model, samples, tmp_path):
     compile_to = ["compile", model, "--data", samples, "-o"]
     assert "no folder" in litefit(*compile_to, tmp_path / "a/b.tflite", status=1).stderr

@@ -6,6 +6,7 @@
 #include "Support/Exhaustion.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/WithColor.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -126,5 +127,13 @@ int main(int argc, char **argv) {
     return *status;
   const Action *chosen = llvm::find_if(
       actions, [](const Action &action) { return action.command.isChosen(); });
-  return failed(chosen->run());
+  LogicalResult result = chosen->run();
+  llvm::outs().flush();
+  if (std::error_code code = llvm::outs().error()) {
+    llvm::outs().clear_error();
+    llvm::WithColor::error(llvm::errs(), "litefit")
+        << "can't write to standard output: " << code.message() << '\n';
+    return 1;
+  }
+  return failed(result);
 }
