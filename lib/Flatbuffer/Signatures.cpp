@@ -113,8 +113,9 @@ static void recordOrder(ModuleOp module,
     StringRef key = view(signature->signature_key());
     if (signatures.size() > 1)
       order.push_back(builder.getStringAttr(key));
-    for (auto [side, entries] : {std::pair("<", view(signature->inputs())),
-                                 std::pair(">", view(signature->outputs()))})
+    for (const auto &[side, entries] :
+         {std::pair("<", view(signature->inputs())),
+          std::pair(">", view(signature->outputs()))})
       if (entries.size() > 1)
         for (const schema::TensorMap *entry : entries)
           order.push_back(

@@ -66,7 +66,8 @@ public:
   }
 
   void run(const float *input, float *output, void *scratch) const override {
-    float *repeated = static_cast<float *>(scratch) + offset / sizeof(float);
+    auto *repeated =
+        reinterpret_cast<float *>(static_cast<char *>(scratch) + offset);
     for (int64_t index = 0; index < count; ++index)
       std::fill_n(repeated + index * multiplier, multiplier, input[index]);
     depthwise->run(repeated, output, scratch);
