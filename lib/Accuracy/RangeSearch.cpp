@@ -18,8 +18,9 @@ static constexpr size_t rankingTrials = 40;
 /// How often the search proper may run each sample.
 static constexpr size_t passes = 3;
 /// A trial takes at least this many samples, and more while that leaves enough
-/// trials. The ranking takes a quarter of them.
-static constexpr size_t minTrialSamples = 32, enoughTrials = 48;
+/// trials. The ranking takes a share of them.
+static constexpr size_t minTrialSamples = 32, enoughTrials = 48,
+                        rankingShare = 6;
 /// The first cut of an end, and the deepest and gentlest that are still tried.
 static constexpr float firstCut = 0.6, deepestCut = 0.1, gentlestCut = 0.8;
 /// A cut must gain more than a new draw of the rounding noise could.
@@ -167,16 +168,17 @@ FailureOr<bool> litefit::searchRanges(ModuleOp module, const Samples &samples,
   size_t count =
       std::min(samples.size(), std::max(minTrialSamples, runs / enoughTrials));
   size_t searchTrials = std::min(runs / count, 2 * enoughTrials);
-  Progress progress("Searching ranges", rankingTrials / 4 + searchTrials);
-  FailureOr<Reference> few =
-      Reference::compute(module, samples.take(llvm::divideCeil(count, 4)));
+  Progress progress("Searching ranges",
+                    rankingTrials / rankingShare + searchTrials);
+  FailureOr<Reference> few = Reference::compute(
+      module, samples.take(llvm::divideCeil(count, rankingShare)));
   if (failed(few))
     return failure();
   FailureOr<std::vector<Blame>> blames =
       trials->rank(*few, rankingTrials, worthwhileShare);
   if (failed(blames))
     return failure();
-  progress.advance(rankingTrials / 4);
+  progress.advance(rankingTrials / rankingShare);
 
   std::vector<Suspect> suspects;
   double otherLoss = 0, suspectLoss = 0;
@@ -198,6 +200,7 @@ FailureOr<bool> litefit::searchRanges(ModuleOp module, const Samples &samples,
     return failure();
 
   // Each trial goes to the tensor that hurts most by then.
+  double requiredShare = negligibleShare;
   for (size_t trial = 0; trial < searchTrials; ++trial) {
     Suspect *worst = nullptr;
     double total = otherLoss;
@@ -206,11 +209,17 @@ FailureOr<bool> litefit::searchRanges(ModuleOp module, const Samples &samples,
       if (!suspect.isDone() && (!worst || suspect.loss > worst->loss))
         worst = &suspect;
     }
-    if (!worst || worst->loss <= negligibleShare * total)
+    if (!worst || worst->loss <= requiredShare * total)
       break;
     if (failed(step(*worst, *trials, *many)))
       return failure();
     progress.advance();
+    // After a tensor that had nothing to give, the next must promise much.
+    if (worst->isNarrowed)
+      requiredShare = negligibleShare;
+    else if (worst->isDone() &&
+             llvm::none_of(suspects, std::mem_fn(&Suspect::isNarrowed)))
+      requiredShare = worthwhileShare;
   }
 
   bool changed = false;
