@@ -32,6 +32,28 @@ static std::vector<size_t> findLastUses(const FunctionPlan &plan) {
   return lastUses;
 }
 
+/// Writing over an operand halves the memory that an op draws through the
+/// cache.
+static std::optional<unsigned> findDonor(const FunctionPlan &plan, size_t index,
+                                         llvm::ArrayRef<size_t> lastUses) {
+  const Step &step = plan.steps[index];
+  if (step.action != Step::Action::Compute ||
+      !step.kernels->getTraits().worksInPlace)
+    return std::nullopt;
+  for (unsigned operand : step.operands) {
+    const Slot &slot = plan.slots[operand];
+    auto isOtherView = [&](unsigned other) {
+      return other != operand && plan.slots[other].storage == operand;
+    };
+    if (slot.storage == operand && lastUses[operand] == index &&
+        !slot.constant && !slot.isVariable &&
+        slot.type == plan.slots[step.results.front()].type &&
+        llvm::none_of(step.operands, isOtherView))
+      return operand;
+  }
+  return std::nullopt;
+}
+
 void litefit::assignBuffers(FunctionPlan &plan) {
   std::vector<size_t> lastUses = findLastUses(plan);
   // By size. Of equals the one freed last comes first, as it is still in cache.
@@ -58,6 +80,7 @@ void litefit::assignBuffers(FunctionPlan &plan) {
   for (unsigned index = 0; index < plan.function.getNumArguments(); ++index)
     acquire(index);
   for (auto [index, step] : llvm::enumerate(plan.steps)) {
+    step.donor = findDonor(plan, index, lastUses);
     for (unsigned result : step.results)
       if (plan.slots[result].storage == result)
         acquire(result);

@@ -85,7 +85,8 @@ public:
   /// False if the operand is absent or past the last. Only state may be
   /// written: see `KernelTraits::state`.
   virtual const Tensor &operand(unsigned index) const = 0;
-  /// Allocated, uninitialized, and apart from every operand.
+  /// Allocated, uninitialized, and apart from every operand unless the kernel
+  /// `worksInPlace`.
   virtual const Tensor &result(unsigned index) const = 0;
   /// Uninitialized and aligned to 64 bytes.
   virtual void *scratch() const = 0;
@@ -132,6 +133,8 @@ struct KernelTraits {
   unsigned requiredOperands = ~0u;
   /// The operands that the kernel writes, which must be variable tensors.
   llvm::SmallVector<unsigned, 4> state;
+  /// The float result may be in the memory of an operand of its shape.
+  bool worksInPlace = false;
 };
 
 class KernelRegistry {
@@ -157,8 +160,8 @@ public:
   /// Registers a function that serves several ops.
   void add(llvm::StringRef opName, Prepare prepare, KernelTraits traits = {});
   template <typename Op>
-  void add(Prepare prepare) {
-    add(Op::getOperationName(), std::move(prepare));
+  void add(Prepare prepare, KernelTraits traits = {}) {
+    add(Op::getOperationName(), std::move(prepare), std::move(traits));
   }
 
   /// The built-in kernel of `op`, or null.

@@ -49,6 +49,9 @@ struct Step {
   llvm::SmallVector<unsigned, 1> results;
 
   std::unique_ptr<KernelCache> kernels;
+  /// A slot that ends here, and whose buffer the kernel may write its result
+  /// to.
+  std::optional<unsigned> donor;
   /// Functions, in the order of the op's attributes.
   llvm::SmallVector<unsigned, 2> callees;
   /// Pairs of an intermediate's number and its probe.

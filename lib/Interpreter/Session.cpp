@@ -37,6 +37,14 @@ struct Frame {
     return states[&step - plan.steps.data()];
   }
   Buffer &getBuffer(unsigned slot) { return buffers[plan.slots[slot].buffer]; }
+  /// Hands the buffer of `donor` to `slot`, if what it holds is `like`.
+  void donate(unsigned donor, unsigned slot, const Tensor &like) {
+    const Tensor &held = values[donor];
+    if (held.isFloat() && like.isFloat() &&
+        held.getShape() == like.getShape() &&
+        held.data() == getBuffer(donor).data())
+      std::swap(getBuffer(donor), getBuffer(slot));
+  }
   SmallVector<Tensor> gather(ArrayRef<unsigned> slots) const {
     SmallVector<Tensor> tensors;
     for (unsigned slot : slots)
@@ -365,6 +373,8 @@ Error Session::Impl::runKernel(Frame &frame, const Step &step) {
     return Error::success();
   }
 
+  if (step.donor)
+    frame.donate(*step.donor, first, prepared->results[0]);
   for (auto [slot, like] : llvm::zip_equal(step.results, prepared->results))
     if (Error error = place(frame.values[slot], like, frame.getBuffer(slot)))
       return error;

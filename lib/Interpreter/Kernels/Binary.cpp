@@ -204,17 +204,24 @@ static MaybeInteger minimum(int64_t a, int64_t b) { return std::min(a, b); }
 void litefit::registerBinaryKernels(KernelRegistry &registry) {
   using namespace tfl;
   using enum BinaryFunction;
-  registry.add<AddOp>(arithmetic({.onVectors = Add, .onIntegers = add}));
-  registry.add<SubOp>(arithmetic({.onVectors = Sub, .onIntegers = subtract}));
-  registry.add<MulOp>(arithmetic({.onVectors = Mul, .onIntegers = ::multiply}));
-  registry.add<DivOp>(arithmetic({.onVectors = Div, .onIntegers = divide}));
+  const KernelTraits inPlace = {.worksInPlace = true};
+  registry.add<AddOp>(arithmetic({.onVectors = Add, .onIntegers = add}),
+                      inPlace);
+  registry.add<SubOp>(arithmetic({.onVectors = Sub, .onIntegers = subtract}),
+                      inPlace);
+  registry.add<MulOp>(arithmetic({.onVectors = Mul, .onIntegers = ::multiply}),
+                      inPlace);
+  registry.add<DivOp>(arithmetic({.onVectors = Div, .onIntegers = divide}),
+                      inPlace);
   registry.add<MaximumOp>(
-      arithmetic({.onVectors = Maximum, .onIntegers = maximum}));
+      arithmetic({.onVectors = Maximum, .onIntegers = maximum}), inPlace);
   registry.add<MinimumOp>(
-      arithmetic({.onVectors = Minimum, .onIntegers = minimum}));
-  registry.add<SquaredDifferenceOp>(arithmetic(
-      {.onVectors = SquaredDifference, .onIntegers = squaredDifference}));
-  registry.add<PReluOp>(arithmetic({.onVectors = Prelu}));
+      arithmetic({.onVectors = Minimum, .onIntegers = minimum}), inPlace);
+  registry.add<SquaredDifferenceOp>(
+      arithmetic(
+          {.onVectors = SquaredDifference, .onIntegers = squaredDifference}),
+      inPlace);
+  registry.add<PReluOp>(arithmetic({.onVectors = Prelu}), inPlace);
 
   registry.add<Atan2Op>(arithmetic({.onFloats = atan2f}));
   registry.add<PowOp>(arithmetic({.onFloats = powf, .onIntegers = power}));

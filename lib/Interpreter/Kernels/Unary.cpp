@@ -161,18 +161,19 @@ void litefit::registerUnaryKernels(KernelRegistry &registry) {
         CustomAggregatorOp::getOperationName()})
     registry.add(name, prepareIdentity, {.isView = true});
 
-  registry.add<ReluOp>(clamping({.min = 0}));
-  registry.add<Relu6Op>(clamping({0, 6}));
-  registry.add<Relu0To1Op>(clamping({0, 1}));
-  registry.add<ReluN1To1Op>(clamping({-1, 1}));
+  const KernelTraits inPlace = {.worksInPlace = true};
+  registry.add<ReluOp>(clamping({.min = 0}), inPlace);
+  registry.add<Relu6Op>(clamping({0, 6}), inPlace);
+  registry.add<Relu0To1Op>(clamping({0, 1}), inPlace);
+  registry.add<ReluN1To1Op>(clamping({-1, 1}), inPlace);
 
-  registry.add<ExpOp>(vectorized(UnaryFunction::Exp));
-  registry.add<HardSwishOp>(vectorized(UnaryFunction::HardSwish));
-  registry.add<LogisticOp>(vectorized(UnaryFunction::Logistic));
-  registry.add<RsqrtOp>(vectorized(UnaryFunction::Rsqrt));
-  registry.add<SqrtOp>(vectorized(UnaryFunction::Sqrt));
-  registry.add<SquareOp>(vectorized(UnaryFunction::Square));
-  registry.add<TanhOp>(vectorized(UnaryFunction::Tanh));
+  registry.add<ExpOp>(vectorized(UnaryFunction::Exp), inPlace);
+  registry.add<HardSwishOp>(vectorized(UnaryFunction::HardSwish), inPlace);
+  registry.add<LogisticOp>(vectorized(UnaryFunction::Logistic), inPlace);
+  registry.add<RsqrtOp>(vectorized(UnaryFunction::Rsqrt), inPlace);
+  registry.add<SqrtOp>(vectorized(UnaryFunction::Sqrt), inPlace);
+  registry.add<SquareOp>(vectorized(UnaryFunction::Square), inPlace);
+  registry.add<TanhOp>(vectorized(UnaryFunction::Tanh), inPlace);
 
   registry.add<CeilOp>(scalar(ceilf));
   registry.add<CosOp>(scalar(cosf));
@@ -192,7 +193,7 @@ void litefit::registerUnaryKernels(KernelRegistry &registry) {
 
   registry.add(prepareFakeQuant);
   registry.add(prepareGelu);
-  registry.add(prepareLeakyRelu);
+  registry.add(prepareLeakyRelu, inPlace);
   registry.add(prepareLogSoftmax);
   registry.add(prepareSoftmax);
   registry.add(prepareZerosLike);

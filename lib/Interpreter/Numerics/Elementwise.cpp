@@ -81,17 +81,28 @@ static void combineAll(BinaryFunction function, StridedFloats lhs,
                        StridedFloats rhs, int64_t rows, int64_t columns,
                        Interval bounds, float *out) {
   auto combine = [=](const auto &body) {
-    for (int64_t row = 0; row < rows; ++row) {
-      const float *left = lhs.data + row * lhs.rowStride;
-      const float *right = rhs.data + row * rhs.rowStride;
-      float *to = out + row * columns;
-      forEachVector(columns, [=](auto lanes, size_t index) {
-        Floats a = lhs.repeats ? splat(*left) : lanes.load(left + index);
-        Floats b = rhs.repeats ? splat(*right) : lanes.load(right + index);
-        lanes.store(clamp(body(a, b), splat(bounds.min), splat(bounds.max)),
-                    to + index);
-      });
-    }
+    // With `repeats` decided outside the loops, short rows cost no more.
+    auto walk = [=](auto loadLeft, auto loadRight) {
+      const Floats min = splat(bounds.min), max = splat(bounds.max);
+      const float *left = lhs.data, *right = rhs.data;
+      for (float *to = out, *end = out + rows * columns; to != end;
+           to += columns) {
+        forEachVector(columns, [=](auto lanes, size_t index) {
+          Floats result = body(loadLeft(lanes, left, index),
+                               loadRight(lanes, right, index));
+          lanes.store(clamp(result, min, max), to + index);
+        });
+        left += lhs.rowStride;
+        right += rhs.rowStride;
+      }
+    };
+    auto each = [](auto lanes, const float *row, size_t index) {
+      return lanes.load(row + index);
+    };
+    auto first = [](auto, const float *row, size_t) { return splat(*row); };
+    if (lhs.repeats)
+      return rhs.repeats ? walk(first, first) : walk(first, each);
+    return rhs.repeats ? walk(each, first) : walk(each, each);
   };
   switch (function) {
   case BinaryFunction::Add:
