@@ -17,6 +17,7 @@ KERNELS = {
 RATIOS = {
     "EachInput": "s_in / s_out",
     "Product": "s_1 s_2 / s_out",
+    "Square": "s_in^2 / s_out",
     "InputAlone": "s_in",
 }
 

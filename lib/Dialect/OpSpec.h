@@ -51,9 +51,18 @@ struct ScaleRatio {
     Any,
     EachInput,  ///< Each input's scale over the output's.
     Product,    ///< The product of two inputs' scales over the output's.
+    Square,     ///< The square of each input's scale over the output's.
     InputAlone, ///< Each input's scale.
   } kind;
   double limit;
+
+  /// The quantity times the output's scale, if that is a part of it.
+  double combine(double lhs, double rhs) const {
+    double larger = std::max(lhs, rhs);
+    return kind == Product  ? lhs * rhs
+           : kind == Square ? larger * larger
+                            : larger;
+  }
 };
 
 /// Where an op's weights are, as operand numbers; -1 for none.

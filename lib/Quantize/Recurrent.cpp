@@ -134,13 +134,16 @@ public:
     op->setOperand(operand, roundToNearest(builder, source, grid));
   }
 
-  void setInt16(unsigned operand) {
-    if (ConstOp source = getSource(operand))
-      op->setOperand(
-          operand,
-          quantizeConstant(
-              builder, source,
-              getActivationType(op->getContext(), *getKnownRange(source), 16)));
+  /// The step is at least `leastScale`.
+  void setInt16(unsigned operand, double leastScale = 0) {
+    ConstOp source = getSource(operand);
+    if (!source)
+      return;
+    Range range = getKnownRange(source)->join(
+        {0, float(std::min(leastScale * 32767, 1e30))});
+    op->setOperand(operand, quantizeConstant(builder, source,
+                                             getActivationType(op->getContext(),
+                                                               range, 16)));
   }
 
   void setBias(unsigned operand, double inputScale, unsigned weights) {
@@ -192,9 +195,17 @@ static void quantizeSvdf(SvdfOp op) {
   ParameterWriter writer(op);
   unsigned timeWeights = op.getTimeWeightsMutable().getOperandNumber();
   writer.setInt8(op.getFeatureWeightsMutable().getOperandNumber());
-  writer.setInt16(timeWeights);
-  writer.setBias(op.getBiasMutable().getOperandNumber(),
-                 getUniformType(op.getState()).getScale(), timeWeights);
+  // The kernel sums a unit's bias and int16 products in 32 bits.
+  double stateScale = getUniformType(op.getState()).getScale();
+  ArrayRef<int64_t> shape =
+      cast<ShapedType>(op.getTimeWeights().getType()).getShape();
+  double terms = double(shape.empty() ? 1 : shape.back()) * op.getRank();
+  double largestSum =
+      terms * getMagnitude(viewFloats(op.getTimeWeights())) * 0x1p15 +
+      getMagnitude(viewFloats(op.getBias())) / stateScale;
+  writer.setInt16(timeWeights, largestSum / 0x1p30);
+  writer.setBias(op.getBiasMutable().getOperandNumber(), stateScale,
+                 timeWeights);
 }
 
 /// For float activations. A dynamic kernel wants all weights in one type.

@@ -10,6 +10,7 @@
 
 #include "Dialect/Precision.h"
 #include "Dialect/Quantized.h"
+#include "Dialect/Values.h"
 #include "Quantize/Boundaries.h"
 #include "Quantize/Operands.h"
 #include "Quantize/Parameters.h"
@@ -77,6 +78,15 @@ static double getStep(Range range, unsigned bits) {
                    : range.getMagnitude() / 32767.0;
 }
 
+/// Kernels hold the ends of a fused RELU6 or RELU_N1_TO_1, in steps, as int32.
+static Range getLeastRange(Value value, unsigned bits) {
+  Operation *op = value.getDefiningOp();
+  if (!op ||
+      !llvm::is_contained({"RELU6", "RELU_N1_TO_1"}, getFusedActivation(op)))
+    return {};
+  return {0, std::ldexp(6.0f, int(bits) - 30)};
+}
+
 static bool covers(UniformQuantizedType type, Range range) {
   Range covered = getCoveredRange(type);
   double slack = 1.01 * type.getScale();
@@ -110,7 +120,8 @@ NodeId Solver::addNode(unsigned bits, ValueRange values,
     if (viewFloats(use->get()).size() > 1)
       range = range.join(*getKnownRange(use->get()));
   for (Value value : values)
-    range = range.join(getKnownRange(value).value_or(Range()));
+    range = range.join(getKnownRange(value).value_or(Range()))
+                .join(getLeastRange(value, bits));
   NodeId id = addNode(bits, range);
   for (Value value : values) {
     madeIn[value] = forms[{value, bits}] = id;
@@ -263,7 +274,8 @@ bool Solver::enforceRatio(Operation *op) {
   const OpSpec &spec = *getSpec(op);
   auto [kind, limit] = spec.ratio;
   int first = spec.weights ? spec.weights.input : 0;
-  OpOperand *inputs[] = {&op->getOpOperand(first), &op->getOpOperand(1)};
+  OpOperand *inputs[] = {&op->getOpOperand(first),
+                         &op->getOpOperand(op->getNumOperands() > 1)};
   double scales[] = {getScale(*inputs[0]), getScale(*inputs[1])};
 
   if (kind == ScaleRatio::InputAlone) {
@@ -279,8 +291,7 @@ bool Solver::enforceRatio(Operation *op) {
   if (result == madeIn.end())
     return false;
   Node &node = nodes[find(result->second)];
-  double needed = kind == ScaleRatio::Product ? scales[0] * scales[1]
-                                              : std::max(scales[0], scales[1]);
+  double needed = spec.ratio.combine(scales[0], scales[1]);
   UniformQuantizedType type = getType(node);
   double growth = needed / limit / type.getScale();
   if (growth * std::sqrt(ratioMargin) < 1)

@@ -108,15 +108,15 @@ static Obstacle checkRatio(Operation *op, const OpSpec &spec, unsigned bits) {
     return std::nullopt;
   double lhs =
       getLargestScale(op->getOperand(spec.weights ? spec.weights.input : 0));
-  double rhs = getLargestScale(op->getOperand(1));
+  double rhs = getLargestScale(op->getOperand(op->getNumOperands() > 1));
   double output = getLargestScale(op->getResult(0));
   bool fails = false;
-  if (kind == ScaleRatio::EachInput)
+  if (kind == ScaleRatio::EachInput && op->getNumOperands() > 1)
     fails = std::max(lhs, rhs) >= output * (bits == 8 ? 0x1p19 : 0x1p14);
   else if (kind == ScaleRatio::InputAlone)
     fails = std::max(lhs, rhs) >= limit;
-  else if (spec.weights)
-    fails = lhs * rhs >= output * limit;
+  else if (spec.weights || kind != ScaleRatio::Product)
+    fails = spec.ratio.combine(lhs, rhs) >= output * limit;
   if (fails)
     return "the scales of its inputs are too large for its kernel";
   return std::nullopt;

@@ -297,3 +297,36 @@ def test_integer_only_warns_of_a_detour_through_float(compile_model, rng):
     m.output(dense(m, y, rng, 4))
     flags = ["--scheme", "int16x8", "--integer-only", "--effort", "fast"]
     assert "through float" in compile_model(m, *flags, data=noise(rng, m)).stderr
+
+
+@pytest.mark.parametrize(
+    ("build", "scheme"),
+    [
+        (lambda m, x: m.op("SQUARED_DIFFERENCE", [x, x]), "int8"),
+        (lambda m, x: m.op("HARD_SWISH", [m.op("SUB", [x, 50.0])]), "int8"),
+        (
+            lambda m, x: m.op(
+                "FULLY_CONNECTED",
+                [x, np.full((4, 16), 1e-9), np.full(4, -1.0)],
+                fused_activation_function="RELU6",
+            ),
+            "int16x8",
+        ),
+    ],
+)
+def test_a_result_that_was_always_zero_loads(compile_model, rng, build, scheme):
+    m = Model()
+    m.output(build(m, m.input([1, 16], name="x")))
+    samples = noise(rng, m)
+    flags = ["--scheme", scheme, "--integer-only", "--effort", "fast"]
+    output = compile_model(m, *flags, data=samples).output
+    assert np.abs(Runner(output, xnnpack=False).over(samples)).max() < 1e-3
+
+
+def test_svdf_has_room_for_a_large_bias(compile_model, rng):
+    m = Model()
+    operands = [weights(rng, 8, 16) / 100, weights(rng, 8, 4), np.linspace(0, 1, 8)]
+    operands = [m.input([1, 16], name="x"), *operands, m.variable([1, 32])]
+    m.output(m.op("SVDF", operands, [1, 8], rank=1, fused_activation_function="RELU"))
+    samples = noise(rng, m)
+    assert score(m, compile_model(m, data=samples).output, samples) > 35

@@ -72,7 +72,9 @@ def TFL_PReluOp : TFL_BinaryOp<"prelu", "">, Since<["1.8"]> {
 
 def TFL_SquaredDifferenceOp : TFL_BinaryOp<"squared_difference",
     "SquaredDifferenceOptions", [Commutative]>, Int8Only,
-    Since<["1.13.1", "2.5"]>;
+    Since<["1.13.1", "2.5"]> {
+  let ratio = Ratio<"Square", "4096">;
+}
 def TFL_Atan2Op : TFL_BinaryOp<"atan2", "ATan2Options">, Since<["2.10"]>;
 def TFL_FloorDivOp : TFL_BinaryOp<"floor_div", "FloorDivOptions">,
     Since<["1.14", "1.14", "2.13"]> {

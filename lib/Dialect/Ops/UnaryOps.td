@@ -23,7 +23,7 @@ let kernels = [Int8] in {
   // A negative saturation holds only below it.
   let saturation = "-6" in
   def TFL_EluOp : TFL_UnaryOp<"elu">, Since<["1.14"]>;
-  let saturation = "-3" in
+  let saturation = "-3", ratio = InputRatioBelow<128> in
   def TFL_HardSwishOp : TFL_UnaryOp<"hard_swish", "HardSwishOptions">,
       Since<["1.15"]>;
 }

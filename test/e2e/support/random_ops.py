@@ -618,7 +618,8 @@ def sequence(d, name):
 def lstm(d, name):
     x, batch, options = sequence(d, name)
     cells, projects = d.pick(3, 8, 32), d.chance(0.3)
-    outputs, coupled = 5 if projects else cells, d.chance(0.3)
+    # LiteRT writes past its scratch if a projection is wider than the cells.
+    outputs, coupled = min(5, cells - 1) if projects else cells, d.chance(0.3)
 
     def gates(*shape, count=4, present=True):
         values = [d.weights(*shape, fan_in=shape[-1]) for _ in range(count)]
