@@ -16,6 +16,13 @@
 using namespace litefit;
 using namespace litefit::tfl;
 
+static constexpr StringLiteral notFinite =
+    "one of its constants holds NaN or infinity";
+
+static bool isFinite(Value value) {
+  return std::isfinite(getMagnitude(viewFloats(value)));
+}
+
 Obstacle litefit::findRangeObstacle(Value value) {
   if (!isFloat32(value) || getDenseConstant(value) || getKnownRange(value))
     return std::nullopt;
@@ -78,8 +85,8 @@ static Obstacle findOperandObstacle(OpOperand &operand) {
   // for an infinity.
   bool mayClip = getRange(value) || carriesBoundaries(op) ||
                  getSpec(op)->scales.kind == ScaleRule::Same;
-  if (!mayClip && !std::isfinite(getMagnitude(viewFloats(value))))
-    return "one of its constants holds NaN or infinity";
+  if (!mayClip && !isFinite(value))
+    return notFinite.str();
   return std::nullopt;
 }
 
@@ -143,6 +150,8 @@ Obstacle litefit::findKernelObstacle(Operation *op, PrecisionAttr precision) {
   if (precision.getBlockSize() &&
       (!precision.getDynamic() || weights != NumberFormat::Int4))
     return "only dynamic int4 kernels take weights in blocks";
+  if (isRecurrent(op) && !llvm::all_of(op->getOperands(), isFinite))
+    return notFinite.str();
   if (activations != NumberFormat::Float32)
     return findIntegerObstacle(op, precision);
   if (isRecurrent(op) && weights == NumberFormat::Int4)

@@ -154,11 +154,13 @@ static Obstacle checkIntegerWeights(Operation *op, const OpSpec &spec,
   Value weights = getWeights(op);
   if (!input)
     return "its input must have a single scale";
+  if (!getQuantizedType(weights))
+    return "its weights have no scale";
   if (spec.weights.axis >= 0 && !isSymmetric(weights))
     return "its weights must have a zero point of 0";
   if (!getUniformType(weights)) {
-    auto perAxis =
-        dyn_cast<quant::UniformQuantizedPerAxisType>(getQuantizedType(weights));
+    auto perAxis = dyn_cast<quant::UniformQuantizedPerAxisType>(
+        getElementTypeOrSelf(weights));
     if (!perAxis || perAxis.getQuantizedDimension() != spec.weights.axis)
       return "its kernel doesn't read scales along this axis of its weights";
   }
@@ -187,7 +189,8 @@ static Obstacle checkDynamicWeights(Operation *op) {
       OpFacts(op).getDim(1, 3) > 1)
     return "its dynamic kernel needs a scale for each channel";
   if (!weights || getWidth(weights) != 4 ||
-      isa<quant::UniformQuantizedSubChannelType>(getQuantizedType(weights)) ||
+      isa<quant::UniformQuantizedSubChannelType>(
+          getElementTypeOrSelf(weights)) ||
       getSpec(op)->weights.input < 0 || !getDenseConstant(weights))
     return std::nullopt;
   auto holdsLowest = [](char pair) {

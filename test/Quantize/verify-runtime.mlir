@@ -155,3 +155,13 @@ func.func @boundary(%c: tensor<i1>, %x: !a) {
 func.func private @branch(%x: !b) {
   return
 }
+
+// -----
+
+!a = tensor<1x2x!quant.uniform<i8:f32, 0.5>>
+func.func @plain_weights(%x: !a, %w: tensor<2x2xi8>) {
+  %none = tfl.no_value
+  // expected-error @+1 {{its weights have no scale}}
+  %0 = tfl.fully_connected %x, %w, %none : (!a, tensor<2x2xi8>, none) -> !a
+  return
+}

@@ -330,3 +330,13 @@ def test_svdf_has_room_for_a_large_bias(compile_model, rng):
     m.output(m.op("SVDF", operands, [1, 8], rank=1, fused_activation_function="RELU"))
     samples = noise(rng, m)
     assert score(m, compile_model(m, data=samples).output, samples) > 35
+
+
+@pytest.mark.parametrize("scheme", ["dynamic", "w8"])
+def test_recurrent_weights_with_an_infinity_stay_float(compile_model, rng, scheme):
+    m, recurrent = Model(), weights(rng, 32, 32)
+    recurrent[0, 0] = np.inf
+    x, state = m.input([1, 4], name="x"), m.variable([1, 32])
+    operands = [x, weights(rng, 32, 4), recurrent, weights(rng, 32), state]
+    m.output(m.op("RNN", operands, [1, 32], fused_activation_function="RELU"))
+    assert "NaN or infinity" in compile_model(m, "--scheme", scheme).stdout
