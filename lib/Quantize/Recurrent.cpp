@@ -2,6 +2,7 @@
 
 #include "Quantize/Recurrent.h"
 
+#include "Dialect/Ops/LstmOperand.h"
 #include "Dialect/Ops/RecurrentOps.h"
 #include "Dialect/Precision.h"
 #include "Dialect/Quantized.h"
@@ -15,22 +16,6 @@
 
 using namespace litefit;
 using namespace litefit::tfl;
-
-namespace {
-/// Operand numbers of both LSTM ops. Each group has one for each gate, but the
-/// peepholes, which the cell gate lacks.
-enum LstmOperand : unsigned {
-  InputWeights = 1,
-  RecurrentWeights = 5,
-  Peepholes = 9,
-  Biases = 12,
-  Projection = 16,
-  ProjectionBias = 17,
-  OutputState = 18,
-  CellState = 19,
-  Norms = 20,
-};
-} // namespace
 
 static constexpr unsigned gateCount = 4;
 static constexpr unsigned peepholeCount = 3;

@@ -1,5 +1,6 @@
 //===- Lstm.cpp - LSTM, for one step or a sequence ------------------------===//
 
+#include "Dialect/Ops/LstmOperand.h"
 #include "Dialect/Ops/RecurrentOps.h"
 #include "Interpreter/Encoding.h"
 #include "Interpreter/Kernels/Operands.h"
@@ -19,18 +20,7 @@ enum : Gate { InputGate, ForgetGate, CellGate, OutputGate, NumGates };
 /// The intermediates are the gates before normalization, and then this.
 constexpr unsigned hiddenIntermediate = NumGates;
 
-/// Where there is an operand for each gate, the number of the first.
-enum Operand : unsigned {
-  InputWeights = 1,
-  RecurrentWeights = 5,
-  Peepholes = 9,
-  Biases = 12,
-  Projection = 16,
-  ProjectionBias = 17,
-  OutputState = 18,
-  CellState = 19,
-  Norms = 20,
-};
+using enum tfl::LstmOperand;
 
 /// The cell gate has no peephole.
 unsigned getPeephole(Gate gate) {
