@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import report
 from peers import LOADERS
-from task import Judge, Task
+from task import Judge, Task, find_tasks
 
 ROOT = Path(__file__).resolve().parents[1]
 EFFORTS = {report.FAST: "fast", report.FULL: "full"}
@@ -81,11 +81,6 @@ def measure_task(task: Task, tools: list[str], litefit: Path) -> dict[str, Any]:
             results[tool] = measure_tool(tool, litefit, judge, data)
             print(task.name, tool, results[tool], file=sys.stderr)
     return results
-
-
-def find_tasks(folders: list[Path]) -> list[Task]:
-    files = [file for folder in folders for file in sorted(folder.rglob("task.json"))]
-    return [Task(file.parent) for file in files]
 
 
 def main() -> None:

@@ -98,6 +98,11 @@ class Task:
         }
 
 
+def find_tasks(folders: list[Path]) -> list[Task]:
+    files = [file for folder in folders for file in sorted(folder.rglob("task.json"))]
+    return [Task(file.parent) for file in files]
+
+
 class Judge:
     """Scores models against the float model on a task's evaluation samples."""
 
