@@ -40,9 +40,10 @@ def time_task(task: Task, options: argparse.Namespace) -> list[tuple[float, floa
         )
         np.savez(data, allow_pickle=False, **inputs)
         command = [options.litefit, "compile", task.model, "--data", data]
-        for flags in (["-o", int8], ["-o", placed, "--target", options.target]):
+        command += ["--effort", "fast"]
+        for output, flags in ((int8, []), (placed, ["--target", options.target])):
             subprocess.run(
-                [*command, "--effort", "fast", *flags], capture_output=True, check=True
+                [*command, *flags, "-o", output], capture_output=True, check=True
             )
         return [
             (predict_ms(model, options), measure_ms(model, sample))
