@@ -7,3 +7,4 @@ add_litefit_library(Calibrate
   Observers.cpp
   Statistics.cpp
   LINK LitefitEvaluate)
+target_compile_options(LitefitCalibrate PRIVATE -fvectorize)

@@ -84,7 +84,9 @@ static std::optional<float> findLowestPeak(const Tensor &tensor) {
   std::optional<float> lowest;
   int64_t length = tensor.getRank() ? tensor.getShape().back() : 1;
   for (int64_t first = 0; first < tensor.size(); first += length) {
-    float peak = *llvm::max_element(tensor.floats().slice(first, length));
+    ArrayRef<float> row = tensor.floats().slice(first, length);
+    Extremes extremes = findExtremes(row);
+    float peak = extremes.finite ? extremes.max : *llvm::max_element(row);
     if (peak > maskSentinel && std::isfinite(peak))
       lowest = std::min(lowest.value_or(peak), peak);
   }

@@ -30,16 +30,20 @@ void ValueStatistics::merge(const ValueStatistics &other) {
     channelMin = channelMax = channelRunnerUp = {};
     channelSum = {};
   }
-  for (size_t channel : llvm::seq(channelMin.size())) {
+  // A loop for each array, since one over them all is not vectorized.
+  auto channels = llvm::seq(channelMin.size());
+  for (size_t channel : channels)
     channelRunnerUp[channel] = std::max(
         std::max(channelRunnerUp[channel], other.channelRunnerUp[channel]),
         std::min(getChannelPeak(channel), other.getChannelPeak(channel)));
+  for (size_t channel : channels)
     channelMin[channel] =
         std::min(channelMin[channel], other.channelMin[channel]);
+  for (size_t channel : channels)
     channelMax[channel] =
         std::max(channelMax[channel], other.channelMax[channel]);
+  for (size_t channel : channels)
     channelSum[channel] += other.channelSum[channel];
-  }
   rows += other.rows;
   if (other.lowestPeak)
     lowestPeak = std::min(lowestPeak.value_or(INFINITY), *other.lowestPeak);

@@ -16,6 +16,21 @@
 HWY_BEFORE_NAMESPACE();
 namespace litefit::HWY_NAMESPACE {
 
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+static Extremes scanExtremes(const float *values, size_t count) {
+  Floats low = splat(infinity), high = splat(-infinity), poison = splat(0);
+  forEachVector(count, [&](auto lanes, size_t index) {
+    Floats next = lanes.load(values + index);
+    low = hn::Min(low, lanes.select(next, low));
+    high = hn::Max(high, lanes.select(next, high));
+    // Zero, except for a NaN or an infinity.
+    poison = hn::Or(poison, hn::Sub(next, next));
+  });
+  return {hn::GetLane(hn::MinOfLanes(floatTag, low)),
+          hn::GetLane(hn::MaxOfLanes(floatTag, high)), sumLanes(poison) == 0};
+}
+
 template <size_t Rows>
 static void accumulateRows(const float *values, size_t columns, float *min,
                            float *max, float *sum) {
@@ -117,6 +132,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace litefit {
 
+HWY_EXPORT(scanExtremes);
 HWY_EXPORT(accumulateColumns);
 HWY_EXPORT(snapAll);
 HWY_EXPORT(sumSnapError);
@@ -124,8 +140,8 @@ HWY_EXPORT(sumDifferences);
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
-static bool areFinite(llvm::ArrayRef<float> values) {
-  return llvm::all_of(values, [](float value) { return std::isfinite(value); });
+Extremes findExtremes(llvm::ArrayRef<float> values) {
+  return HWY_DYNAMIC_DISPATCH(scanExtremes)(values.data(), values.size());
 }
 
 /// Few channels would leave lanes idle, so several rows are taken as one, with
@@ -168,14 +184,7 @@ bool measureChannels(llvm::ArrayRef<float> values,
     }
   }
   // A NaN or an infinity shows in the sum, but so does an overflow.
-  return areFinite(sum) || areFinite(values);
-}
-
-Extremes findExtremes(llvm::ArrayRef<float> values) {
-  Extremes extremes;
-  float sum;
-  extremes.finite = measureChannels(values, extremes.min, extremes.max, sum);
-  return extremes;
+  return findExtremes(sum).finite || findExtremes(values).finite;
 }
 
 void fakeQuantize(llvm::ArrayRef<float> values, const QuantizationGrid &grid,

@@ -47,6 +47,21 @@ TEST_P(Vector, MeasuresAnyNumberOfChannels) {
   }
 }
 
+TEST_P(Vector, FindsExtremesOfAnyLength) {
+  // All on one side of zero, which is what idle lanes hold.
+  for (float offset : {-100.0f, 100.0f}) {
+    for (size_t count = 1; count < 70; ++count) {
+      std::vector<float> values = random.floats(count);
+      for (float &value : values)
+        value += offset;
+      Extremes extremes = findExtremes(values);
+      ASSERT_TRUE(extremes.finite);
+      ASSERT_EQ(extremes.min, std::ranges::min(values));
+      ASSERT_EQ(extremes.max, std::ranges::max(values));
+    }
+  }
+}
+
 TEST_P(Vector, FindsWhatIsNotFinite) {
   std::vector<float> values(700, std::numeric_limits<float>::lowest());
   EXPECT_TRUE(findExtremes(values).finite);
