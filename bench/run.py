@@ -19,7 +19,11 @@ from peers import LOADERS
 from task import Judge, Task, find_tasks
 
 ROOT = Path(__file__).resolve().parents[1]
-EFFORTS = {report.FAST: "fast", report.FULL: "full"}
+LITEFIT_FLAGS = {
+    report.FAST: "--effort fast",
+    report.FULL: "--effort full",
+    report.PLACED: "--effort fast --target xnnpack",
+}
 # A run this short is repeated, and the fastest counts, for every tool alike.
 SHORT_SECONDS = 3
 SHORT_RUNS = 3
@@ -28,9 +32,9 @@ SHORT_RUNS = 3
 def make_command(
     tool: str, litefit: Path, model: Path, data: Path, output: Path
 ) -> list[str | Path]:
-    if tool in EFFORTS:
-        flags: list[str | Path] = ["--data", data, "--effort", EFFORTS[tool]]
-        return [litefit, "compile", model, *flags, "-o", output]
+    if tool in LITEFIT_FLAGS:
+        flags = LITEFIT_FLAGS[tool].split()
+        return [litefit, "compile", model, "--data", data, *flags, "-o", output]
     return [sys.executable, ROOT / "bench/peers.py", tool, model, data, output]
 
 
@@ -46,7 +50,7 @@ def run_once(tool: str, command: list[str | Path], scratch: Path) -> dict[str, f
     )
     elapsed = time.perf_counter() - start
     return {
-        "seconds": elapsed if tool in EFFORTS else float(done.stdout.split()[-1]),
+        "seconds": elapsed if tool in LITEFIT_FLAGS else float(done.stdout.split()[-1]),
         "peak_mib": int(peak.read_text()) / 1024,
     }
 
@@ -84,7 +88,7 @@ def measure_task(task: Task, tools: list[str], litefit: Path) -> dict[str, Any]:
 
 
 def main() -> None:
-    tools = [*LOADERS, *EFFORTS]
+    tools = [*LOADERS, *LITEFIT_FLAGS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "folders", nargs="+", type=Path, help="tasks, or folders of them"
