@@ -26,12 +26,23 @@ static bool canDequantize(Value value) {
          llvm::is_contained({8u, 16u}, type.getStorageTypeIntegralWidth());
 }
 
+static bool isState(Value value) {
+  return value.getDefiningOp<tfl::VariableOp>();
+}
+
+/// A recurrent layer whose state is all in its function, free to change type.
+static bool ownsItsState(Operation &op) {
+  return llvm::any_of(op.getOperands(), isState) &&
+         llvm::none_of(op.getOperands().drop_front(),
+                       llvm::IsaPred<BlockArgument>);
+}
+
 bool place::hasFloatForm(func::FuncOp function) {
   return llvm::all_of(function.getOps(), [](Operation &op) {
     if (!doesWork(&op))
       return true;
-    // A cast reads the stored numbers, and effects have quantized state.
-    return tfl::getSpec(&op) && isMemoryEffectFree(&op) &&
+    // A cast reads the stored numbers.
+    return tfl::getSpec(&op) && (isMemoryEffectFree(&op) || ownsItsState(op)) &&
            !isa<tfl::CastOp>(op) &&
            llvm::all_of(llvm::concat<Value>(op.getOperands(), op.getResults()),
                         [](Value value) {
@@ -60,6 +71,8 @@ static Value toSigned(tfl::ConstOp constant, OpBuilder &builder) {
 
 static Value dequantize(Value value, OpBuilder &builder) {
   Type real = tfl::withElementType(value, builder.getF32Type());
+  if (isState(value))
+    return tfl::VariableOp::create(builder, value.getLoc(), real);
   if (tfl::ConstOp constant = tfl::getDenseConstant(value)) {
     // Biases and scalars would save nothing, and delegates want them constant.
     quant::QuantizedType type = tfl::getQuantizedType(value);
@@ -96,7 +109,8 @@ static void restoreActivation(Operation *op) {
 }
 
 static void dropIntegerOptions(Operation *op) {
-  for (StringRef name : {"quantized_bias_type", "asymmetric_quantize_inputs"})
+  for (StringRef name :
+       {"quantized_bias_type", "asymmetric_quantize_inputs", "intermediates"})
     op->removeAttr(name);
   op->removeDiscardableAttr(tfl::precisionAttrName);
   tfl::setFallbackReason(op, "placed in float for the target");

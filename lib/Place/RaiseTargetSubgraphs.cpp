@@ -1,5 +1,6 @@
 //===- RaiseTargetSubgraphs.cpp - Outlines clusters into functions --------===//
 
+#include "Dialect/Ops/CoreOps.h"
 #include "Place/Annotations.h"
 #include "Place/Passes.h"
 #include "Place/Rewrites/Legalize.h"
@@ -78,6 +79,13 @@ static std::vector<Cluster> findClusters(func::FuncOp subgraph, size_t size) {
   return clusters;
 }
 
+/// Constants are copied, and a layer's own state goes with it, so that each
+/// alternative can give them its own type.
+static bool movesWithUser(Value value) {
+  return isConstant(value) ||
+         (value.getDefiningOp<tfl::VariableOp>() && value.hasOneUse());
+}
+
 static void outline(const Cluster &cluster, StringRef interface,
                     ModuleOp module) {
   llvm::SetVector<Value> inputs, constants;
@@ -85,7 +93,7 @@ static void outline(const Cluster &cluster, StringRef interface,
   for (Operation *op : cluster) {
     for (Value operand : op->getOperands())
       if (!cluster.contains(operand.getDefiningOp()))
-        (isConstant(operand) ? constants : inputs).insert(operand);
+        (movesWithUser(operand) ? constants : inputs).insert(operand);
     for (Value result : op->getResults())
       if (!llvm::all_of(result.getUsers(), [&](Operation *user) {
             return cluster.contains(user);

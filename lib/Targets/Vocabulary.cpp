@@ -3,6 +3,7 @@
 #include "Targets/Vocabulary.h"
 
 #include "Dialect/Constants.h"
+#include "Dialect/Ops/CoreOps.h"
 #include "Dialect/Quantized.h"
 #include "Targets/Description.h"
 
@@ -197,11 +198,15 @@ static double countMultiplyAdds(Operation *op) {
   if (!weights) {
     // A recurrent layer applies each of its matrices at each step.
     double perStep = 0;
-    for (Value operand : op->getOperands())
-      if (operand != input && tfl::getDenseConstant(operand) &&
-          getDeclaredShape(operand.getType()).size() == 2)
+    bool hasState = false;
+    for (Value operand : op->getOperands()) {
+      if (operand.getDefiningOp<tfl::VariableOp>())
+        hasState = true;
+      else if (operand != input &&
+               getDeclaredShape(operand.getType()).size() == 2)
         perStep += getCount(operand.getType());
-    return isPure(op) ? 0 : perStep * getCount(input.getType(), 1);
+    }
+    return hasState ? perStep * getCount(input.getType(), 1) : 0;
   }
   const tfl::WeightsLayout &layout = tfl::getSpec(op)->weights;
   if (layout.input < 0)

@@ -251,16 +251,33 @@ def test_lstm(compile_model, rng, variant, scheme):
         assert sqnr(Runner(model)(sample), Runner(out)(sample)) > 22
 
 
-def test_svdf(compile_model, rng):
+@pytest.mark.parametrize("variant", ["", "peepholes", "projection", "norms", "coupled"])
+def test_an_lstm_runs_in_float_where_that_is_faster(compile_model, rng, variant):
+    model = lstm(rng, **({variant: True} if variant else {}))
+    samples = noise(rng, model, 24)
+    out = compile_model(model, "--target", "xnnpack", data=samples).output
+    assert float_ops(out) == ["UNIDIRECTIONAL_SEQUENCE_LSTM"]
+    assert Type.INT8 in types_of(out)
+    # One runner for all samples, so that the state carries over.
+    assert score(model, out, samples) > 30
+
+
+@pytest.mark.parametrize("in_float", [False, True])
+def test_svdf(compile_model, rng, new_path, in_float):
     model = Model()
     operands = [weights(rng, 16, 12), weights(rng, 8 * 2, 4), weights(rng, 8)]
     x, state = model.input([1, 12]), model.variable([1, 16 * 4])
     options = {"rank": 2, "fused_activation_function": "RELU"}
     model.output(model.op("SVDF", [x, *operands, state], [1, 8], **options))
     samples = noise(rng, model)
-    out = compile_model(
-        model, "--integer-only", "--state", "carry", data=samples
-    ).output
+    target = new_path(".toml")
+    target.write_text(
+        'version = 1\nextends = "cpu"\n'
+        '[[costs.ops]]\nnames = "SVDF"\nterms = ["1"]\nint8 = [99]\nany = [1]\n'
+    )
+    flags = ["--target", target] if in_float else ["--integer-only"]
+    out = compile_model(model, *flags, "--state", "carry", data=samples).output
+    assert float_ops(out) == ["SVDF"] * in_float
     assert score(model, out, samples) > 25
 
 

@@ -134,6 +134,11 @@ def _batch_matmul(kind: str, sizes: Sizes) -> Op:
     return ops.batch_matmul(kind, [batch, rows, depth], columns, sizes.random() < 0.5)
 
 
+def _lstm(kind: str, sizes: Sizes) -> Op:
+    width, cells = sizes.channels(256), sizes.channels(256)
+    return ops.lstm(kind, [1, sizes.between(1, 32), width], cells)
+
+
 def _pool(name: str, kind: str, sizes: Sizes) -> Op:
     shape = sizes.image()
     whole = min(shape[1], 32)
@@ -247,6 +252,13 @@ def _products() -> Iterator[Family]:
     yield weighted(dense, _PRODUCT, _fully_connected, 24)
     matmul = (*(term for term in _PRODUCT if "weights" not in term), "operands[1].size")
     yield Family(("BATCH_MATMUL",), matmul, _batch_matmul, 20)
+    yield Family(
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", "LSTM"),
+        ("1", "macs", "output.size", "output.rows"),
+        _lstm,
+        16,
+        kinds=("float32", "int8", "hybrid"),
+    )
 
 
 def _elementwise() -> Iterator[Family]:

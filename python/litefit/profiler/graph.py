@@ -22,6 +22,7 @@ class Tensor:
     zero_point: int = 0
     axis: int = 0
     data: NDArray[Any] | None = None
+    variable: bool = False
 
 
 @dataclass(eq=False)
@@ -33,6 +34,7 @@ class Op:
     outputs: Sequence[Tensor]
     table: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    intermediates: Sequence[Tensor] = ()
 
 
 def indices(values: ArrayLike) -> Tensor:
@@ -44,6 +46,8 @@ def indices(values: ArrayLike) -> Tensor:
 def _tensor(tensor: Tensor, name: str, buffer: int) -> Any:
     record = schema.TensorT()
     record.name, record.buffer = name, buffer
+    if tensor.variable:
+        record.isVariable, record.buffer = True, 0
     record.shape = np.asarray(tensor.shape, np.int32)
     record.type = getattr(schema.TensorType, tensor.type.upper())
     if tensor.scales:
@@ -73,6 +77,7 @@ def _operator(op: Op, code: int, numbers: dict[Tensor, int]) -> Any:
     record.opcodeIndex = code
     record.inputs = [numbers[tensor] if tensor else -1 for tensor in op.inputs]
     record.outputs = [numbers[tensor] for tensor in op.outputs]
+    record.intermediates = [numbers[tensor] for tensor in op.intermediates] or None
     if op.table:
         record.builtinOptionsType = getattr(schema.BuiltinOptions, f"{op.table}Options")
         record.builtinOptions = getattr(schema, f"{op.table}OptionsT")(**op.options)
@@ -83,12 +88,15 @@ def serialize(ops: Sequence[Op]) -> bytes:
     """A model of `ops`, fed what none of them makes and giving what none reads."""
     read = dict.fromkeys(tensor for op in ops for tensor in op.inputs if tensor)
     made = dict.fromkeys(tensor for op in ops for tensor in op.outputs)
-    numbers = {tensor: number for number, tensor in enumerate(read | made)}
+    inner = dict.fromkeys(tensor for op in ops for tensor in op.intermediates)
+    numbers = {tensor: number for number, tensor in enumerate(read | made | inner)}
     codes = list(dict.fromkeys(op.name for op in ops))
 
     graph = schema.SubGraphT()
     graph.tensors = [_tensor(tensor, f"t{n}", n + 1) for tensor, n in numbers.items()]
-    graph.inputs = [numbers[t] for t in read if t.data is None and t not in made]
+    graph.inputs = [
+        numbers[t] for t in read if t.data is None and not t.variable and t not in made
+    ]
     graph.outputs = [numbers[t] for t in made if t not in read]
     graph.operators = [_operator(op, codes.index(op.name), numbers) for op in ops]
 

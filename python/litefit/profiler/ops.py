@@ -4,7 +4,9 @@ A kind is the type of the activations, or "hybrid" for float activations with
 int8 weights.
 """
 
+import itertools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -177,6 +179,34 @@ def batch_matmul(kind: str, shape: Shape, columns: int, transposed: bool = False
     inputs = [activation(kind, shape), activation(kind, [*shape[:-2], *matrix])]
     output = activation(kind, [*shape[:-1], columns])
     return Op("BATCH_MATMUL", inputs, [output], "BatchMatMul", {"adjY": transposed})
+
+
+def lstm(kind: str, shape: Shape, cells: int) -> Op:
+    """The plain form: four gates, and no peepholes, projection or normalization."""
+
+    def gates(width: int) -> tuple[list[Tensor], list[Tensor]]:
+        pairs = [_weights_and_bias(kind, [cells, width]) for _ in range(4)]
+        for tensor in itertools.chain(*pairs):
+            tensor.scales = tensor.scales[:1]
+        return [weights for weights, _ in pairs], [bias for _, bias in pairs]
+
+    (from_input, biases), (from_output, _) = gates(shape[2]), gates(cells)
+    is_integer = kind in _SCALES
+    state = [
+        replace(activation(each, [shape[0], cells]), variable=True)
+        for each in (kind, "int16" if is_integer else kind)
+    ]
+    operands: list[Tensor | None] = [activation(kind, shape), *from_input, *from_output]
+    operands += [*[None] * 3, *biases, *[None] * 2, *state, *[None] * 4]
+    inner = ["int16"] * 4 + [kind] if is_integer else []
+    return Op(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM",
+        operands,
+        [activation(kind, [*shape[:2], cells])],
+        "UnidirectionalSequenceLSTM",
+        {"fusedActivationFunction": schema.ActivationFunctionType.TANH},
+        [activation(each, [0]) for each in inner],
+    )
 
 
 def pool(
