@@ -108,25 +108,30 @@ void PlacementReport::printDevices(raw_ostream &out) const {
 }
 
 void PlacementReport::printReasons(raw_ostream &out, size_t most) const {
-  size_t count = 0;
+  SmallVector<std::string> lines, atLoad;
   for (auto [number, subgraph] : llvm::enumerate(subgraphs)) {
-    for (auto [index, placed] : llvm::enumerate(subgraph.ops)) {
-      if (placed.reason.empty() || ++count > most)
-        continue;
-      if (count == 1)
-        out << "Off the device:\n";
-      out << "  ";
-      if (subgraphs.size() > 1)
-        out << "subgraph " << number << ", ";
-      out << "op " << index << ", ";
-      // A name from the model must not drive the terminal.
-      for (char c : tfl::describe(placed.op) + ": " + placed.reason)
-        out << (llvm::isASCII(c) && !llvm::isPrint(c) ? '?' : c);
-      out << '\n';
-    }
+    std::string prefix = subgraphs.size() > 1
+                             ? llvm::formatv("subgraph {0}, ", number).str()
+                             : "";
+    for (auto [index, placed] : llvm::enumerate(subgraph.ops))
+      if (!placed.reason.empty())
+        (placed.device->runsAtLoad(placed.op) ? atLoad : lines)
+            .push_back(llvm::formatv("{0}op {1}, {2}: {3}", prefix, index,
+                                     tfl::describe(placed.op), placed.reason));
   }
-  if (count > most)
-    out << "  and " << count - most
+  // These cost nothing, so they must not crowd the others out.
+  llvm::append_range(lines, atLoad);
+  if (!lines.empty())
+    out << "Off the device:\n";
+  for (StringRef line : ArrayRef(lines).take_front(most)) {
+    out << "  ";
+    // A name from the model must not drive the terminal.
+    for (char c : line)
+      out << (llvm::isASCII(c) && !llvm::isPrint(c) ? '?' : c);
+    out << '\n';
+  }
+  if (lines.size() > most)
+    out << "  and " << lines.size() - most
         << " more, which `litefit inspect --target` lists\n";
 }
 
