@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from task import Arrays, Model, Task, each_sample, find_tasks
 
-# The best of these counts, as in the profiler.
-RUNS = 30
+# The best run counts, as in the profiler.
+LEAST_RUNS, LEAST_SECONDS = 30, 0.5
 
 
 def predict_ms(model: Path, options: argparse.Namespace) -> float:
@@ -25,7 +25,7 @@ def predict_ms(model: Path, options: argparse.Namespace) -> float:
 
 def measure_ms(model: Path, sample: Arrays) -> float:
     runner = Model(model)
-    for _ in range(RUNS):
+    while len(runner.seconds) < LEAST_RUNS or sum(runner.seconds) < LEAST_SECONDS:
         runner.run(sample)
     return 1000 * min(runner.seconds)
 
