@@ -181,15 +181,14 @@ void Fitter::install(Unit &unit, const LayerFit &fit, bool hasBias) {
       correctMeanShift(layer, original, fit.matrix);
 
   std::vector<int8_t> values(fit.matrix.size());
-  int64_t columns = first.getColumns();
-  int64_t run = fit.grid.blockSize ? fit.grid.blockSize : columns;
-  for (size_t start = 0; start < values.size(); start += run) {
-    float step = fit.getStep(start);
-    int64_t row = start / columns, column = start % columns;
-    for (float weight : ArrayRef(fit.matrix).slice(start, run))
-      values[first.getStoredIndex(row, column++)] =
-          int8_t(weight / step + std::copysign(0.5f, weight));
-  }
+  int64_t run = fit.grid.blockSize ? fit.grid.blockSize : first.getColumns();
+  for (size_t start = 0; start < values.size(); start += run)
+    llvm::transform(ArrayRef(fit.matrix).slice(start, run), &values[start],
+                    [step = fit.getStep(start)](float weight) {
+                      return int8_t(weight / step +
+                                    std::copysign(0.5f, weight));
+                    });
+  first.putInStoredOrder(values);
   setWeights(
       llvm::map_to_vector(unit.layers, [](const Layer &l) { return l.op; }),
       fit.grid, values);

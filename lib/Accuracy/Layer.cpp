@@ -167,11 +167,9 @@ std::vector<float> Layer::getMatrix() const {
 }
 
 void Layer::setMatrix(ArrayRef<float> matrix) const {
-  std::vector<float> transposed(isDepthwise ? matrix.size() : 0);
-  for (size_t i : llvm::seq(transposed.size()))
-    transposed[getStoredIndex(i / getTaps(), i % getTaps())] = matrix[i];
-  replaceConstant(op->getOpOperand(getLayout(op).operand),
-                  isDepthwise ? ArrayRef(transposed) : matrix);
+  std::vector<float> stored = matrix;
+  putInStoredOrder(stored);
+  replaceConstant(op->getOpOperand(getLayout(op).operand), stored);
 }
 
 bool Layer::canHaveBias() const {

@@ -61,6 +61,12 @@ public:
   size_t getStoredIndex(int64_t row, int64_t column) const {
     return isDepthwise ? column * outputs + row : row * getColumns() + column;
   }
+  template <typename T>
+  void putInStoredOrder(std::vector<T> &matrix) const {
+    if (isDepthwise)
+      for (auto [index, value] : llvm::enumerate(std::vector(matrix)))
+        matrix[getStoredIndex(index / getTaps(), index % getTaps())] = value;
+  }
 
   /// Whether the op has a bias, or is so large that one would cost little.
   bool canHaveBias() const;
