@@ -90,8 +90,8 @@ static Expected<Kernel> prepareLeakyRelu(tfl::LeakyReluOp op,
 
 static Expected<Kernel> prepareGelu(tfl::GeluOp op, KernelSetup &setup) {
   if (!op.getApproximate())
-    return prepareEach(setup, [](float x) {
-      return 0.5f * x * std::erfc(x / -std::numbers::sqrt2_v<float>);
+    return prepareFloats(setup, [](ArrayRef<float> values, float *out) {
+      mapFloats(UnaryFunction::Gelu, values, out);
     });
   // (1 + tanh(u)) / 2 is the logistic function of 2u.
   return prepareFloats(setup, [](ArrayRef<float> values, float *out) {

@@ -44,6 +44,22 @@ static HWY_INLINE Floats logistic(Floats x) {
   return hn::Div(splat(1), hn::MulAdd(series, power, splat(1)));
 }
 
+/// The normal distribution is Abramowitz and Stegun's 26.2.17, off by 1e-7.
+static HWY_INLINE Floats gelu(Floats x) {
+  Floats t =
+      hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.2316419f), splat(1)));
+  Floats series = splat(1.330274429f);
+  for (float term : {-1.821255978f, 1.781477937f, -0.356563782f, 0.31938153f})
+    series = hn::MulAdd(series, t, splat(term));
+  const float peak =
+      std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
+  Floats density =
+      hn::Mul(splat(peak), exponential(hn::Mul(hn::Mul(x, splat(-0.5f)), x)));
+  Floats tail = hn::Mul(hn::Mul(series, t), density);
+  return hn::Mul(
+      x, hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail)));
+}
+
 static void clampAll(llvm::ArrayRef<float> values, Interval bounds,
                      float *out) {
   transform(values.data(), values.size(), out, [=](Floats x) {
@@ -59,6 +75,8 @@ static void mapAll(UnaryFunction function, llvm::ArrayRef<float> values,
   switch (function) {
   case UnaryFunction::Exp:
     return map([](Floats x) { return exponential(x); });
+  case UnaryFunction::Gelu:
+    return map([](Floats x) { return gelu(x); });
   case UnaryFunction::HardSwish:
     return map([](Floats x) {
       Floats ramp = hn::MulAdd(x, splat(1.0f / 6), splat(0.5f));

@@ -21,6 +21,7 @@ void clampFloats(llvm::ArrayRef<float> values, Interval bounds, float *out);
 
 enum class UnaryFunction {
   Exp,
+  Gelu,
   HardSwish,
   Logistic,
   Rsqrt,

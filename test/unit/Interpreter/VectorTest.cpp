@@ -112,6 +112,17 @@ TEST_P(Vector, TranscendentalsMatchTheLibrary) {
   }
 }
 
+TEST_P(Vector, GeluMatchesTheErrorFunction) {
+  std::vector<float> values = random.floats(999, 8);
+  values.insert(values.end(), {0, 1e-9f, 1e30f, -1e30f, NAN});
+  std::vector<float> results(values.size());
+  mapFloats(UnaryFunction::Gelu, values, results.data());
+  EXPECT_TRUE(std::isnan(results.back()));
+  for (auto [x, result] : llvm::zip(llvm::drop_end(values), results))
+    EXPECT_NEAR(result, 0.5 * x * std::erfc(-x / std::sqrt(2.0)),
+                4e-7 * std::abs(x));
+}
+
 TEST_P(Vector, SoftmaxIgnoresMaskedLogits) {
   std::vector<float> values = {-1e30f, -100, -100, -INFINITY, 7, 7 + logf(3)};
   softmaxRows(values, 3, 1, /*logarithm=*/false, values.data());
