@@ -5,7 +5,6 @@ docs/benchmarks.md describes the folder.
 
 import csv
 import json
-import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -113,7 +112,7 @@ class Judge:
         self.float_score = self.describe(task.model, self.expected, milliseconds)
 
     def run(self, path: Path) -> tuple[list[NDArray[np.float32]], float]:
-        """Returns each output for all samples, and the milliseconds of one run."""
+        """Returns each output for all samples, and the fastest run in milliseconds."""
         model = Model(path)
         results = []
         for sample in each_sample(self.inputs):
@@ -121,7 +120,7 @@ class Judge:
                 model.runtime.reset_all_variables()
             results.append(model.run(sample))
         outputs = [np.concatenate(output) for output in zip(*results)]
-        return outputs, 1000 * statistics.median(model.seconds)
+        return outputs, 1000 * min(model.seconds)
 
     def describe(
         self, path: Path, outputs: list[NDArray[np.float32]], milliseconds: float
