@@ -2,6 +2,7 @@
 
 #include "Analysis/Masks.h"
 #include "Calibrate/Calibrate.h"
+#include "Calibrate/Fingerprint.h"
 #include "Calibrate/Observers.h"
 #include "Dialect/Values.h"
 #include "Support/Error.h"

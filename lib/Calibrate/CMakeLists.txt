@@ -4,6 +4,7 @@ add_litefit_library(Calibrate
   ApplyStatistics.cpp
   CalibratePass.cpp
   CollectStatistics.cpp
+  Fingerprint.cpp
   Histogram.cpp
   Observers.cpp
   Statistics.cpp

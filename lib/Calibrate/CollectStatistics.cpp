@@ -3,6 +3,7 @@
 #include "Analysis/Masks.h"
 #include "Calibrate/Calibrate.h"
 #include "Calibrate/Collection.h"
+#include "Calibrate/Fingerprint.h"
 #include "Calibrate/Observers.h"
 #include "Dialect/Values.h"
 #include "Evaluate/Runner.h"

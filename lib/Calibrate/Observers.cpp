@@ -3,7 +3,7 @@
 #include "Calibrate/Observers.h"
 
 #include "Calibrate/Passes.h"
-#include "Dialect/Constants.h"
+#include "Dialect/Ops/CoreOps.h"
 #include "Dialect/Ops/RecurrentOps.h"
 #include "Dialect/Ops/ReductionOps.h"
 #include "Dialect/Quantized.h"
@@ -11,9 +11,6 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/xxhash.h"
-
-#include <cmath>
 
 namespace litefit {
 #define GEN_PASS_DEF_INSERTCUSTOMAGGREGATIONOPSPASS
@@ -78,36 +75,6 @@ std::vector<Observation> litefit::listObservations(ModuleOp module) {
   return observations;
 }
 
-/// The logarithm keeps one huge number from hiding changes to all the others.
-static double summarize(ArrayRef<float> values) {
-  constexpr size_t maxValues = 256;
-  double sum = 0;
-  for (size_t i = 0; i < values.size(); i += values.size() / maxValues + 1)
-    if (std::isfinite(values[i]))
-      sum += std::log1p(std::abs(double(values[i])));
-  return sum;
-}
-
-Fingerprint litefit::takeFingerprint(ModuleOp module) {
-  Fingerprint fingerprint;
-  std::string outline;
-  llvm::raw_string_ostream os(outline);
-  module.walk([&](Operation *op) {
-    if (auto constant = dyn_cast<tfl::ConstOp>(op))
-      fingerprint.constants += summarize(tfl::viewFloats(constant));
-    if (!tfl::isOperator(op))
-      return;
-    os << tfl::getOperatorName(op) << tfl::getFusedActivation(op);
-    for (Type operand : op->getOperandTypes())
-      if (auto type = dyn_cast<RankedTensorType>(operand))
-        os << formatShape(type.getShape());
-  });
-  fingerprint.graph = llvm::utohexstr(llvm::xxh3_64bits(outline));
-  return fingerprint;
-}
-
-bool litefit::isSoftmax(Operation *op) { return isa<tfl::SoftmaxOp>(op); }
-
 static tfl::CustomAggregatorOp findObserver(Value value) {
   for (Operation *user : value.getUsers())
     if (auto observer = dyn_cast<tfl::CustomAggregatorOp>(user))
@@ -117,8 +84,8 @@ static tfl::CustomAggregatorOp findObserver(Value value) {
 
 static bool feedsSoftmax(Value value) {
   return llvm::any_of(value.getUsers(), [](Operation *user) {
-    return isSoftmax(user) || (isa<tfl::CustomAggregatorOp>(user) &&
-                               feedsSoftmax(user->getResult(0)));
+    return isa<tfl::SoftmaxOp>(user) || (isa<tfl::CustomAggregatorOp>(user) &&
+                                         feedsSoftmax(user->getResult(0)));
   });
 }
 

@@ -36,11 +36,6 @@ bool hasObservers(ModuleOp module);
 FailureOr<std::vector<ObservedValue>> listObservedValues(ModuleOp module);
 void eraseObservers(ModuleOp module);
 
-Fingerprint takeFingerprint(ModuleOp module);
-
-/// Whether `op` is a softmax, whose rows don't depend on their low elements.
-bool isSoftmax(Operation *op);
-
 } // namespace litefit
 
 #endif // LITEFIT_CALIBRATE_OBSERVERS_H

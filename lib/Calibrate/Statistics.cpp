@@ -50,11 +50,6 @@ void ValueStatistics::merge(const ValueStatistics &other) {
   histogram.merge(other.histogram);
 }
 
-bool Fingerprint::matches(const Fingerprint &other) const {
-  return graph == other.graph &&
-         std::abs(constants - other.constants) <= 1e-7 * constants;
-}
-
 void Statistics::merge(const Statistics &other) {
   model = other.model;
   samples += other.samples;

@@ -4,6 +4,7 @@ add_litefit_library(Simplify
   CallGraph.cpp
   Calls.cpp
   CancelTransposes.cpp
+  CustomOps.cpp
   DeadCode.cpp
   Editing.cpp
   FlattenVolumes.cpp

@@ -52,6 +52,7 @@ void OptimizePass::runOnOperation() {
   Rewrites rewrites(patterns, facts);
   rewrites.add(foldOp);
   addActivationRewrites(rewrites);
+  addCustomOpRewrites(rewrites);
   addIntegerFormRewrites(rewrites);
   if (facts.hasReliableShapes()) {
     addShapeRewrites(rewrites);

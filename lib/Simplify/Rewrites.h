@@ -48,6 +48,7 @@ private:
 
 /// These hold whatever the real shapes are.
 void addActivationRewrites(Rewrites &rewrites);
+void addCustomOpRewrites(Rewrites &rewrites);
 void addIntegerFormRewrites(Rewrites &rewrites);
 void addSoftplusRewrites(Rewrites &rewrites);
 
