@@ -7,7 +7,6 @@ and each tiled model must give the untiled one's results bit for bit.
 import argparse
 import bisect
 import json
-import os
 import re
 import subprocess
 import tempfile
@@ -16,26 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from micro_arena import AMPLE, fits
 from task import Task, find_tasks
 from tflite_micro.python.tflite_micro import runtime
 
-AMPLE = 64 << 20
 RUNS = 5
 # A target under which an op's time is its multiply-adds.
 COUNTER = 'version = 1\nname = "macs"\n[[costs.ops]]\nterms = ["macs"]\nany = [1]\n'
-
-
-def fits(model: Path, size: int) -> bool:
-    """Tries in another process, since too small an arena can crash the runtime."""
-    child = os.fork()
-    if child == 0:
-        try:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-            runtime.Interpreter.from_file(str(model), arena_size=size)
-            os._exit(0)
-        finally:
-            os._exit(1)
-    return os.waitpid(child, 0)[1] == 0
 
 
 def find_arena(model: Path) -> int:

@@ -1,7 +1,7 @@
 //===- Classes.h - The numbers of the classes that labels name ------------===//
 
-#ifndef LITEFIT__CLASSES_H
-#define LITEFIT__CLASSES_H
+#ifndef LITEFIT_DATA_CLASSES_H
+#define LITEFIT_DATA_CLASSES_H
 
 #include "Data/Messages.h"
 
@@ -23,4 +23,4 @@ numberClasses(llvm::ArrayRef<llvm::StringRef> names,
 
 } // namespace litefit::data
 
-#endif // LITEFIT__CLASSES_H
+#endif // LITEFIT_DATA_CLASSES_H

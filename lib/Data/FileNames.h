@@ -1,7 +1,7 @@
 //===- FileNames.h - What names say, and how they are spelled -------------===//
 
-#ifndef LITEFIT__FILENAMES_H
-#define LITEFIT__FILENAMES_H
+#ifndef LITEFIT_DATA_FILENAMES_H
+#define LITEFIT_DATA_FILENAMES_H
 
 #include "llvm/ADT/StringRef.h"
 
@@ -21,4 +21,4 @@ bool namesTargets(llvm::StringRef name);
 
 } // namespace litefit::data
 
-#endif // LITEFIT__FILENAMES_H
+#endif // LITEFIT_DATA_FILENAMES_H

@@ -1,7 +1,7 @@
 //===- LabelTable.h - Labels from a CSV file ------------------------------===//
 
-#ifndef LITEFIT__LABELTABLE_H
-#define LITEFIT__LABELTABLE_H
+#ifndef LITEFIT_DATA_LABELTABLE_H
+#define LITEFIT_DATA_LABELTABLE_H
 
 #include "Data/Messages.h"
 
@@ -15,4 +15,4 @@ labelByTable(llvm::StringRef text, llvm::ArrayRef<llvm::StringRef> files,
 
 } // namespace litefit::data
 
-#endif // LITEFIT__LABELTABLE_H
+#endif // LITEFIT_DATA_LABELTABLE_H

@@ -1,7 +1,7 @@
 //===- Normalization.h - How stored values become real ones ---------------===//
 
-#ifndef LITEFIT__NORMALIZATION_H
-#define LITEFIT__NORMALIZATION_H
+#ifndef LITEFIT_DATA_NORMALIZATION_H
+#define LITEFIT_DATA_NORMALIZATION_H
 
 #include "Data/Runs.h"
 
@@ -20,4 +20,4 @@ llvm::Error checkNormalization(const Normalization &normalization,
 
 } // namespace litefit::data
 
-#endif // LITEFIT__NORMALIZATION_H
+#endif // LITEFIT_DATA_NORMALIZATION_H

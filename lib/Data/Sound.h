@@ -1,7 +1,7 @@
 //===- Sound.h - Decoding and resampling WAV and FLAC ---------------------===//
 
-#ifndef LITEFIT__SOUND_H
-#define LITEFIT__SOUND_H
+#ifndef LITEFIT_DATA_SOUND_H
+#define LITEFIT_DATA_SOUND_H
 
 #include "llvm/Support/Error.h"
 
@@ -34,4 +34,4 @@ struct Sound {
 
 } // namespace litefit::data
 
-#endif // LITEFIT__SOUND_H
+#endif // LITEFIT_DATA_SOUND_H

@@ -4,7 +4,7 @@
 
 #include "Dialect/Values.h"
 #include "Support/Files.h"
-#include "llvm/Support/JSON.h"
+#include "Support/Printable.h"
 
 using namespace litefit;
 
@@ -39,10 +39,6 @@ std::string litefit::getRecordedChoices(ModuleOp module) {
 std::pair<StringRef, unsigned> OpIdentities::next(Operation *op) {
   // A tensor's name may be any bytes, but a recipe is UTF-8.
   StringRef name = tfl::getTensorName(op->getLoc());
-  auto &entry =
-      *counts
-           .try_emplace(llvm::json::isUTF8(name) ? name.str()
-                                                 : llvm::json::fixUTF8(name))
-           .first;
+  auto &entry = *counts.try_emplace(toUtf8(name)).first;
   return {entry.getKey(), ++entry.getValue()};
 }

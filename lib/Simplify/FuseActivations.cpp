@@ -1,5 +1,6 @@
 //===- FuseActivations.cpp - Recognizes activations and fuses them --------===//
 
+#include "Dialect/Activations.h"
 #include "Dialect/Ops/BinaryOps.h"
 #include "Dialect/Ops/LayerOps.h"
 #include "Dialect/Ops/ShapeOps.h"
@@ -11,49 +12,24 @@ using namespace litefit;
 using namespace litefit::tfl;
 
 namespace {
-constexpr float infinity = std::numeric_limits<float>::infinity();
-
-/// An activation that limits values to an interval.
-struct Clamp {
-  float low = -infinity;
-  float high = infinity;
-
-  Clamp then(Clamp next) const {
-    return {std::clamp(low, next.low, next.high),
-            std::clamp(high, next.low, next.high)};
-  }
-  bool operator==(const Clamp &) const = default;
-};
-
-struct NamedClamp {
-  StringLiteral name;
-  Clamp clamp;
-};
-
 /// An op that only clamps `input`.
 struct ClampOp {
   Value input;
-  Clamp clamp;
+  Range clamp;
 };
 } // namespace
 
-static constexpr NamedClamp fusedActivations[] = {{"NONE", {}},
-                                                  {"RELU", {0, infinity}},
-                                                  {"RELU6", {0, 6}},
-                                                  {"RELU_N1_TO_1", {-1, 1}}};
-
-static std::optional<Clamp> getClamp(StringRef name) {
-  for (const NamedClamp &known : fusedActivations)
-    if (known.name == name)
-      return known.clamp;
-  return std::nullopt;
+/// The clamp that does what `first` and then `second` do.
+static Range compose(Range first, Range second) {
+  return {std::clamp(first.min, second.min, second.max),
+          std::clamp(first.max, second.min, second.max)};
 }
 
 /// Empty if no fused activation is `clamp`.
-static StringRef getName(Clamp clamp) {
-  for (const NamedClamp &known : fusedActivations)
-    if (known.clamp == clamp)
-      return known.name;
+static StringRef getName(Range clamp) {
+  for (StringRef name : {"NONE", "RELU", "RELU6", "RELU_N1_TO_1"})
+    if (getClamp(name) == clamp)
+      return name;
   return {};
 }
 
@@ -63,7 +39,7 @@ static std::optional<ClampOp> matchClamp(Operation *op) {
       !llvm::all_of(op->getOperands(), isFloat32))
     return std::nullopt;
   if (spec->isActivation)
-    if (std::optional<Clamp> clamp = getClamp(spec->builtinName))
+    if (std::optional<Range> clamp = getClamp(spec->builtinName))
       return ClampOp{op->getOperand(0), *clamp};
   if (!isa<MaximumOp, MinimumOp>(op))
     return std::nullopt;
@@ -72,16 +48,16 @@ static std::optional<ClampOp> matchClamp(Operation *op) {
     Value bound = op->getOperand(side), input = op->getOperand(1 - side);
     std::optional<float> value = getScalar(bound);
     if (value && !std::isnan(*value) && broadcastsInto(bound, input))
-      return ClampOp{input, isa<MaximumOp>(op) ? Clamp{*value, infinity}
-                                               : Clamp{-infinity, *value}};
+      return ClampOp{input, isa<MaximumOp>(op) ? Range{*value, INFINITY}
+                                               : Range{-INFINITY, *value}};
   }
   return std::nullopt;
 }
 
-static LogicalResult appendClamp(Operation *op, Clamp next,
+static LogicalResult appendClamp(Operation *op, Range next,
                                  PatternRewriter &rewriter) {
-  std::optional<Clamp> own = getClamp(getFusedActivation(op));
-  StringRef both = own ? getName(own->then(next)) : "";
+  std::optional<Range> own = getClamp(getFusedActivation(op));
+  StringRef both = own ? getName(compose(*own, next)) : "";
   if (both.empty())
     return failure();
   if (both != getFusedActivation(op))
@@ -94,7 +70,7 @@ static LogicalResult appendClamp(Operation *op, Clamp next,
 LogicalResult litefit::appendActivation(Operation *producer,
                                         Operation *consumer,
                                         PatternRewriter &rewriter) {
-  std::optional<Clamp> clamp = getClamp(getFusedActivation(consumer));
+  std::optional<Range> clamp = getClamp(getFusedActivation(consumer));
   return clamp ? appendClamp(producer, *clamp, rewriter) : failure();
 }
 
@@ -141,8 +117,8 @@ static LogicalResult nameClamp(Operation *op, PatternRewriter &rewriter) {
   if (!last)
     return failure();
   std::optional<ClampOp> first = matchClamp(last->input.getDefiningOp());
-  if (first && !getName(first->clamp.then(last->clamp)).empty())
-    last = {first->input, first->clamp.then(last->clamp)};
+  if (first && !getName(compose(first->clamp, last->clamp)).empty())
+    last = {first->input, compose(first->clamp, last->clamp)};
   else if (getSpec(op)->isActivation)
     return failure();
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from flatbuffers import flexbuffers
 from litefit.profiler.backends import run_vela
+from micro_arena import AMPLE, fits
 from support import Model, litefit, litefit_opt
-from support.micro_arena import AMPLE, fits
 from support.random_graph import random_op
 from test_tflite_micro import keyword_spotter, ring_buffer, sequence_lstm
 

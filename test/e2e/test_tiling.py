@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 import pytest
+from micro_arena import fits
 from support import Model, count_ops
 from support.agreement import serialize
-from support.micro_arena import fits
 from support.reader import read_model
 from test_arena import MICRO, SCHEMES, assert_is_the_arena, stated, weights
 from test_device_graphs import draw

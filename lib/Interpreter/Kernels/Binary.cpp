@@ -6,6 +6,7 @@
 #include "Interpreter/Kernels/Activation.h"
 #include "Interpreter/Kernels/Broadcast.h"
 #include "Interpreter/Kernels/FixedPoint.h"
+#include "Interpreter/Kernels/Operands.h"
 
 #include <cmath>
 
@@ -78,11 +79,7 @@ static Kernel makeIntegerKernel(const Broadcast &walk,
     walk.forEachElement([&](int64_t result, ArrayRef<int64_t> at) {
       MaybeInteger exact = function(lhs.getInt(at[0]), rhs.getInt(at[1]));
       isDefined &= exact.has_value();
-      int64_t value = std::clamp(exact.value_or(0), min, max);
-      if (out.getKind() == ElementKind::I64)
-        out.data<int64_t>()[result] = value;
-      else
-        out.data<int32_t>()[result] = value;
+      setInt(out, result, std::clamp(exact.value_or(0), min, max));
     });
     if (!isDefined)
       return makeError("an integer is divided by zero, or raised to a negative "

@@ -1,14 +1,15 @@
-"""Asks the real TFLite Micro how large an arena a model needs."""
+"""Asks the real TFLite Micro how large an arena a model needs. The tests use it too."""
 
 import faulthandler
 import os
+from pathlib import Path
 
 from tflite_micro.python.tflite_micro import runtime as micro
 
 AMPLE = 64 << 20
 
 
-def fits(path, size):
+def fits(path: Path, size: int) -> bool:
     """Tries in another process, since too small an arena can crash the runtime."""
     child = os.fork()
     if child == 0:
