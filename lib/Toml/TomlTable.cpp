@@ -24,13 +24,42 @@ struct TomlTable::Node {
   const toml::node *find(StringRef key) const { return table.get(key); }
 };
 
+/// What follows the string that `text` starts with.
+static StringRef skipString(StringRef text) {
+  char mark = text.front();
+  StringRef quote =
+      text.take_front(text.take_front(3).count(mark) == 3 ? 3 : 1);
+  text = text.substr(quote.size());
+  while (!text.empty() && !text.consume_front(quote))
+    text = text.substr(mark == '"' && text.front() == '\\' ? 2 : 1);
+  // Quotes may end the content of a multi-line string.
+  return quote.size() == 3 ? text.ltrim(mark) : text;
+}
+
+/// The parser and its destructors recurse once for each part of a dotted key.
+/// The dots of a string don't count: a tensor's name may have thousands.
+static llvm::Error checkKeyDepth(StringRef text, StringRef origin) {
+  constexpr size_t mostParts = 32;
+  size_t parts = 1;
+  for (StringRef rest = text; !rest.empty();) {
+    char next = rest.front();
+    if (StringRef("\n,=").contains(next))
+      parts = 1;
+    if (next == '.' && ++parts > mostParts)
+      return makeError("{0}:{1}: a dotted key has more than {2} parts", origin,
+                       text.drop_back(rest.size()).count('\n') + 1, mostParts);
+    if (next == '"' || next == '\'')
+      rest = skipString(rest);
+    else
+      rest = rest.substr(next == '#' ? rest.find('\n') : 1);
+  }
+  return llvm::Error::success();
+}
+
 llvm::Expected<TomlTable> TomlTable::parse(StringRef text, StringRef origin,
                                            unsigned version) {
-  // The parser and its destructors recurse once for each part of a dotted key.
-  constexpr size_t mostDots = 500;
-  for (StringRef line : llvm::split(text, '\n'))
-    if (line.count('.') > mostDots)
-      return makeError("{0}: a line is too long; break it up", origin);
+  if (llvm::Error error = checkKeyDepth(text, origin))
+    return error;
   auto file = std::make_shared<File>(origin.str());
   try {
     file->root = toml::parse(text);

@@ -123,6 +123,17 @@ def test_nested_text(refusal, tmp_path):
     assert "nested" in refusal(doubler(), "--target", tmp_path / "deep.toml")
 
 
+@pytest.mark.parametrize("part", ["a.", '"=".', "'#' . "])
+@pytest.mark.parametrize(
+    "value", ["1", "[ # it's\n]", r'"\""', r"'\'", '"""\n""""', "'''\n'''"]
+)
+def test_dotted_key(refusal, tmp_path, value, part):
+    (tmp_path / "deep.toml").write_text(f"a = {{b = {value}, {part * 100_000}c = 1}}")
+    assert "more than 32 parts" in refusal(
+        doubler(), "--target", tmp_path / "deep.toml"
+    )
+
+
 @pytest.mark.parametrize("flags", [[], ["--unroll"]])
 @pytest.mark.parametrize("is_constant", [False, True])
 def test_endless_loop(refusal, data, is_constant, flags):

@@ -62,3 +62,15 @@ def test_damaged_tensor_is_named_briefly(compile_model):
     error = compile_model(model, "--scheme", "keep", status=1).stderr
     assert "Layer_0/" in error
     assert PACKAGE not in error
+
+
+def test_a_saved_recipe_is_read_however_many_dots_a_name_has(compile_model, new_path):
+    """An op that all blocks of a PyTorch model share has the path of each in its name."""
+    name = ";".join(f"torch.nn.modules.linear.Linear_{n}" for n in range(300))
+    model, recipe = Model(), new_path(".toml")
+    operands = [model.input([1, 64]), np.eye(64, dtype=np.float32), None]
+    model.output(model.op("FULLY_CONNECTED", operands, name=name))
+    first = compile_model(model, "--scheme", "w8", "--save-recipe", recipe)
+    assert name in recipe.read_text()
+    second = compile_model(model, "--recipe", recipe)
+    assert second.output.read_bytes() == first.output.read_bytes()
