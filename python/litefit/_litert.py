@@ -1,7 +1,7 @@
 """Runs models in the real LiteRT, which is an optional dependency."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,13 @@ def load(model: Model, xnnpack: bool, delegates: Sequence[Any] = ()) -> Any:
     return interpreter
 
 
+def _read(interpreter: Any, detail: Any, subgraph: int = 0) -> NDArray[Any]:
+    """LiteRT refuses to give an empty tensor, as when a detector finds nothing."""
+    if 0 in detail["shape"]:
+        return np.zeros(detail["shape"], detail["dtype"])
+    return np.asarray(interpreter.get_tensor(detail["index"], subgraph))
+
+
 def invoke(interpreter: Any, inputs: Sequence[ArrayLike]) -> list[NDArray[Any]]:
     """Runs the first subgraph on values of its own types, in the order of its inputs."""
     try:
@@ -54,6 +61,20 @@ def invoke(interpreter: Any, inputs: Sequence[ArrayLike]) -> list[NDArray[Any]]:
         interpreter.invoke()
     except (ValueError, RuntimeError) as error:
         raise LitefitError(f"LiteRT can't run the model: {error}") from None
-    return [
-        interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()
-    ]
+    return [_read(interpreter, d) for d in interpreter.get_output_details()]
+
+
+def invoke_signature(
+    interpreter: Any, runner: Any, inputs: Mapping[str, ArrayLike]
+) -> dict[str, NDArray[Any]]:
+    """Calls `runner`, a signature of `interpreter`, on values of its own types."""
+    try:
+        return dict(runner(**inputs))
+    except ValueError as error:
+        if "Invalid tensor size" not in str(error):
+            raise
+    # It has run, and stopped at an empty output.
+    return {
+        name: _read(interpreter, detail, runner._subgraph_index)
+        for name, detail in runner.get_output_details().items()
+    }

@@ -32,7 +32,10 @@ def _encode(values: _Values, detail: Any) -> _Values:
 
 def _decode(values: _Values, detail: Any) -> _Values:
     scale, zero_point = detail["quantization"]
-    real = np.atleast_1d(values).astype(np.float64)
+    values = np.atleast_1d(values)
+    if np.iscomplexobj(values):
+        values = np.concatenate([values.real, values.imag], axis=-1)
+    real = values.astype(np.float64)
     return np.asarray((real - zero_point) * scale if scale else real)
 
 
@@ -41,7 +44,9 @@ def _run_signature(interpreter: Any, sample: Sample) -> list[tuple[str, _Values]
     inputs, outputs = runner.get_input_details(), runner.get_output_details()
     feed = zip(sample.input_names, sample.inputs, strict=True)
     try:
-        results = runner(**{name: _encode(x, inputs[name]) for name, x in feed})
+        results = _litert.invoke_signature(
+            interpreter, runner, {name: _encode(x, inputs[name]) for name, x in feed}
+        )
     except (ValueError, RuntimeError) as error:
         raise LitefitError(f"LiteRT can't run {sample.name}: {error}") from None
     return [(name, _decode(results[name], outputs[name])) for name in sorted(outputs)]

@@ -217,6 +217,51 @@ def test_verify_measures_in_the_real_runtime(model, data):
     )
 
 
+def finder(threshold):
+    """The places of the values above `threshold`, of which there may be none."""
+    model = Model()
+    x = model.input([1, 4])
+    is_high = model.op("GREATER", [x, threshold], dtype="bool")
+    return model, x, model.op("WHERE", [is_high], [-1, 2], "int64")
+
+
+@pytest.mark.parametrize("has_signature", [False, True])
+def test_verify_takes_an_empty_output(has_signature):
+    def build(factor):
+        model, x, places = finder(9.0)
+        y = model.op("MUL", [x, factor])
+        model.output(places, y)
+        if has_signature:
+            model.signature("find", {"x": x}, {"places": places, "y": y})
+        return bytes(model)
+
+    result = litefit.verify(build(1.0), build(1.1), np.ones((4, 4), np.float32))
+    assert [output.sqnr_db for output in result.outputs] == pytest.approx([150, 20])
+
+
+def test_a_plan_passes_an_empty_tensor_on(tmp_path):
+    model, x, places = finder(9.0)
+    found = model.op("GATHER_ND", [x, places], [-1])
+    model.output(model.op("LOGISTIC", [found], [-1]))
+    litefit.compile(bytes(model), scheme="keep", target="gpu", split=tmp_path)
+    plan = litefit.Plan(tmp_path)
+    for value, count in ((1, 0), (10, 4), (1, 0)):
+        (result,) = plan.run(np.full((1, 4), value, np.float32)).values()
+        assert result.shape == (count,)
+
+
+def test_verify_counts_imaginary_parts():
+    def spectrum(factor):
+        model = Model()
+        x = model.op("MUL", [model.input([1, 4]), factor])
+        model.output(model.op("RFFT2D", [x, [1, 4]], dtype="complex64"))
+        return bytes(model)
+
+    sine = np.tile(np.float32([0, 1, 0, -1]), (4, 1))
+    result = litefit.verify(spectrum(1.0), spectrum(1.1), sine)
+    assert result.sqnr_db == pytest.approx(20)
+
+
 def test_the_command_line_on_the_example(tmp_path):
     model, output = EXAMPLE / "model.tflite", tmp_path / "int8.tflite"
     data = "--data", EXAMPLE / "samples.npz", "--labels", EXAMPLE / "labels.npy"
