@@ -142,8 +142,10 @@ def execute(runtime, model, runs):
         signal.alarm(0)
 
 
-def log_to(descriptor):
+def start_worker(descriptor, scratch):
     faulthandler.disable()
+    # A crash leaves temporary files behind, so they go where the parent removes them.
+    tempfile.tempdir = scratch
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
     # pytest has replaced it with one that writes elsewhere.
@@ -158,11 +160,13 @@ class Device:
 
     def __enter__(self):
         self.log = tempfile.TemporaryFile("w+", errors="replace")
+        self.scratch = tempfile.TemporaryDirectory(prefix="litefit-")
         return self
 
     def __exit__(self, *_):
         self.stop()
         self.log.close()
+        self.scratch.cleanup()
 
     def stop(self):
         if self.pool:
@@ -174,7 +178,10 @@ class Device:
         self.log.seek(0)
         self.log.truncate()
         self.pool = self.pool or ProcessPoolExecutor(
-            1, multiprocessing.get_context("fork"), log_to, (self.log.fileno(),)
+            1,
+            multiprocessing.get_context("fork"),
+            start_worker,
+            (self.log.fileno(), self.scratch.name),
         )
         job = self.pool.submit(execute, self.runtime, content(model), runs)
         try:
