@@ -96,3 +96,15 @@ def test_corpus_model(shared, compile_model, name):
         shared / name / "model.tflite", "--integer-only", data=samples
     ).output
     assert_runs_alike(output, samples, reset=task.get("reset_variables", False))
+
+
+def test_a_layer_whose_int8_kernel_is_wrong_runs_in_float(compile_model, devices, rng):
+    """Its weights can't stay packed, as DEQUANTIZE takes only one scale there."""
+    model, shape = Model(), [1, 12, 4, 3]
+    operands = [shape, rng.standard_normal((3, 2, 2, 2), np.float32)]
+    operands.append(model.input([1, 4, 4, 2]))
+    model.output(model.op("TRANSPOSE_CONV", operands, shape, stride_h=3, stride_w=1))
+    x = rng.standard_normal((32, 1, 4, 4, 2), np.float32)
+    done = compile_model(model, "--target", "tflite-micro", data=x)
+    (actual,) = devices["tflite-micro"].run(done.output, [[x[0]]]).outputs[0]
+    assert sqnr(Runner(model)(x[0])[0].ravel(), actual) > 35
