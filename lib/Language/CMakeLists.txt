@@ -8,7 +8,9 @@ add_litefit_library(Language
   ChooseWeightBlocks.cpp
   FitLanguageWeights.cpp
   Generate.cpp
+  InputScaling.cpp
   LanguageModel.cpp
+  MeasureQuality.cpp
   Moments.cpp
   Quality.cpp
   QuantizeCaches.cpp

@@ -1,10 +1,9 @@
 //===- FitLanguageWeights.cpp - Rounds a decoder's weights, on text -------===//
 
-#include "Accuracy/Edits.h"
-#include "Dialect/Ops/IndexingOps.h"
 #include "Dialect/Precision.h"
 #include "Interpreter/Numerics/Elementwise.h"
 #include "Language/BlockRounding.h"
+#include "Language/InputScaling.h"
 #include "Language/Moments.h"
 #include "Language/PanelSearch.h"
 #include "Language/Passes.h"
@@ -14,7 +13,6 @@
 #include "Support/Progress.h"
 
 #include <cmath>
-#include <deque>
 
 namespace litefit {
 #define GEN_PASS_DEF_FITLANGUAGEWEIGHTSPASS
@@ -37,24 +35,6 @@ namespace {
 struct Group {
   SmallVector<unsigned, 3> layers;
   std::optional<Moments> moments;
-};
-
-/// One model's way through the stages.
-struct Stream {
-  explicit Stream(const Windows &windows) {
-    for (const Tokens &window : windows)
-      batches.push_back(
-          {{{&sequences.emplace_back(Sequence{window}), 0, window.size()}}});
-  }
-
-  Error advance(const StageRunner &runner, StageRunner::Hooks hooks = {}) {
-    return parallelForEach(batches.size(), [&](size_t index, unsigned worker) {
-      return runner.finish(batches[index], worker, hooks);
-    });
-  }
-
-  std::deque<Sequence> sequences;
-  std::vector<Batch> batches;
 };
 
 class Fitter {
@@ -83,7 +63,7 @@ private:
   WeightMap users;
   /// How many layers of the stages read each matrix.
   DenseMap<Attribute, unsigned> readers;
-  Stream exact, actual;
+  Activations exact, actual;
   size_t tokens;
 };
 } // namespace
@@ -111,48 +91,6 @@ SmallVector<Group, 1> Fitter::findGroups(const Stage &stage) {
       groups[{layer.input, getUsers(layer).getColumns()}].layers.push_back(
           number);
   return llvm::to_vector<1>(llvm::make_second_range(groups));
-}
-
-/// The value that has an element in each row for each column of the weights.
-static Value getScaledValue(Operation *op) {
-  return isa<tfl::EmbeddingLookupOp>(op) ? op->getResult(0) : op->getOperand(0);
-}
-
-static bool canScale(const WeightUsers &users) {
-  return llvm::all_of(users.ops, [&](Operation *op) {
-    auto type = dyn_cast<RankedTensorType>(getScaledValue(op).getType());
-    return type && type.getRank() > 0 &&
-           type.getShape().back() == users.getColumns();
-  });
-}
-
-/// Multiplies by `factors` what each layer reads and what each lookup gives:
-/// through the weight of the norm before it, or else by a new op.
-static void applyFactors(ArrayRef<const WeightUsers *> group,
-                         ArrayRef<float> factors) {
-  DenseSet<Operation *> ops;
-  SetVector<Value> values;
-  for (const WeightUsers *users : group) {
-    ops.insert_range(users->ops);
-    values.insert_range(llvm::map_range(users->ops, getScaledValue));
-  }
-  for (Value value : values) {
-    auto isChosen =
-        [&, isRow = ops.contains(value.getDefiningOp()) &&
-                    isa<tfl::EmbeddingLookupOp>(value.getDefiningOp())](
-            Operation *user) { return isRow || ops.contains(user); };
-    OpOperand *constant = getNormWeight(value.getDefiningOp());
-    if (!constant || !llvm::all_of(value.getUsers(), isChosen)) {
-      Operation *product = insertIdentity(value, std::ssize(factors), isChosen);
-      if (!product)
-        continue;
-      constant = &product->getOpOperand(1);
-    }
-    std::vector<float> scaled = tfl::viewFloats(constant->get());
-    for (auto [own, factor] : llvm::zip_equal(scaled, factors))
-      own *= factor;
-    replaceConstant(*constant, scaled);
-  }
 }
 
 static std::vector<float> measureColumns(ArrayRef<const WeightUsers *> group) {
@@ -206,7 +144,7 @@ std::vector<float> Fitter::fitGroup(ArrayRef<const WeightUsers *> group,
   float scarcity = float(group.front()->getColumns()) / tokens;
   bool hasTable = llvm::any_of(group, std::mem_fn(&WeightUsers::isTable));
   bool scales = options.scaling && llvm::all_of(group, [](auto *users) {
-                  return canScale(*users);
+                  return canScaleInputs(*users);
                 });
   BlockRounder rounder(moments.getProducts(), measureColumns(group),
                        {.blockSizes = llvm::map_to_vector(group, getBlockSize),
@@ -221,7 +159,7 @@ std::vector<float> Fitter::fitGroup(ArrayRef<const WeightUsers *> group,
     roundWeights(*users, rounder, moments, step);
   if (!scales)
     return {};
-  applyFactors(group, rounder.getInputFactors());
+  scaleInputs(group, rounder.getInputFactors());
   return rounder.getInputFactors();
 }
 

@@ -3,7 +3,6 @@
 #ifndef LITEFIT_LANGUAGE_QUALITY_H
 #define LITEFIT_LANGUAGE_QUALITY_H
 
-#include "Language/StageRunner.h"
 #include "Language/Windows.h"
 #include "llvm/Support/JSON.h"
 
@@ -30,12 +29,6 @@ private:
   /// Sums over the tokens.
   double divergence = 0, surprise = 0, referenceSurprise = 0;
 };
-
-/// Runs the last stage of two models on the tokens that `candidate` has.
-llvm::Expected<Quality> compareLogits(const StageRunner &referenceHead,
-                                      const Batch &reference,
-                                      const StageRunner &candidateHead,
-                                      const Batch &candidate, unsigned worker);
 
 /// The models must have one vocabulary, and room for the windows.
 llvm::Expected<Quality> measureQuality(const LanguageModel &reference,

@@ -241,6 +241,21 @@ Error StageRunner::finish(Batch &batch, unsigned worker, Hooks hooks) const {
   return Error::success();
 }
 
+Activations::Activations(ArrayRef<Tokens> windows, size_t first)
+    : sequences(windows.size()) {
+  for (auto [sequence, window] : llvm::zip_equal(sequences, windows)) {
+    sequence.tokens = window;
+    batches.push_back({{{&sequence, first, window.size() - first}}});
+  }
+}
+
+Error Activations::advance(const StageRunner &runner,
+                           StageRunner::Hooks hooks) {
+  return parallelForEach(batches.size(), [&](size_t index, unsigned worker) {
+    return runner.finish(batches[index], worker, hooks);
+  });
+}
+
 Error litefit::parallelForEach(size_t count,
                                function_ref<Error(size_t, unsigned)> body) {
   std::vector<std::optional<std::string>> causes(count);

@@ -58,6 +58,19 @@ private:
   SmallVector<unsigned, 2> made;
 };
 
+/// What one model has computed of some windows, between two of its stages.
+struct Activations {
+  /// Each window is a batch, from token `first` on.
+  explicit Activations(ArrayRef<Tokens> windows, size_t first = 0);
+  Activations(const Activations &) = delete;
+
+  /// Takes all batches through a stage.
+  llvm::Error advance(const StageRunner &runner, StageRunner::Hooks hooks = {});
+
+  std::vector<Sequence> sequences;
+  std::vector<Batch> batches;
+};
+
 /// As parallelFor, with the error of the lowest index that has one.
 llvm::Error
 parallelForEach(size_t count,

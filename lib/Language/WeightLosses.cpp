@@ -13,6 +13,7 @@
 #include "Dialect/Ops/IndexingOps.h"
 #include "Interpreter/Numerics/Statistics.h"
 #include "Language/Quality.h"
+#include "Language/StageRunner.h"
 #include "Language/WeightUsers.h"
 #include "Support/Progress.h"
 

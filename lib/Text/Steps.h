@@ -64,6 +64,14 @@ inline std::optional<int32_t> getId(const llvm::json::Value *value) {
   return *id;
 }
 
+/// The same for the token `name`, which must have one.
+inline llvm::Expected<int32_t> requireId(const llvm::json::Value *value,
+                                         llvm::StringRef name) {
+  if (std::optional<int32_t> id = getId(value))
+    return *id;
+  return makeError("the token '{0}' has no number", shortenName(name));
+}
+
 /// Removes the first character from `text`, which has one.
 inline llvm::StringRef takeCharacter(llvm::StringRef &text) {
   llvm::StringRef first = text.take_front(llvm::getNumBytesForUTF8(text[0]));

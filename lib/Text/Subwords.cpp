@@ -60,12 +60,9 @@ Error Vocabulary::parse(Settings model, StringRef usualPrefix) {
   const json::Value *listed = model.get("vocab");
   if (!listed || !listed->getAsObject())
     return makeError("its model has no vocabulary");
-  for (const auto &[piece, number] : *listed->getAsObject()) {
-    std::optional<int32_t> id = getId(&number);
-    if (!id)
-      return makeError("the token '{0}' has no number", shortenName(piece));
-    ids[piece] = *id;
-  }
+  for (const auto &[piece, number] : *listed->getAsObject())
+    if (Error error = requireId(&number, piece).moveInto(ids[piece]))
+      return error;
   if (StringRef name = model.getText("unk_token"); !name.empty())
     unknown = find(name);
   continuation = model.getText("continuing_subword_prefix", usualPrefix);

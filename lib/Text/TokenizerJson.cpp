@@ -93,9 +93,9 @@ Error Pipeline::parse(Settings file) {
   for (const json::Value &value : file.getList("added_tokens")) {
     Settings added(&value);
     std::string content = added.getText("content").str();
-    std::optional<int32_t> id = getId(added.get("id"));
+    Expected<int32_t> id = requireId(added.get("id"), content);
     if (!id)
-      return makeError("the token '{0}' has no number", shortenName(content));
+      return id.takeError();
     if (added.getFlag("single_word"))
       return Settings::refuse("option of added tokens", "single_word");
     bool isNormalized = added.getFlag("normalized");
@@ -168,12 +168,9 @@ static Error parseTemplate(Settings step, Tokenizer &tokenizer) {
     StringRef name = special.getText("id");
     for (const json::Value &number :
          Settings(Settings(step.get("special_tokens")).get(name))
-             .getList("ids")) {
-      std::optional<int32_t> id = getId(&number);
-      if (!id)
-        return makeError("the token '{0}' has no number", shortenName(name));
-      side->push_back(*id);
-    }
+             .getList("ids"))
+      if (Error error = requireId(&number, name).moveInto(side->emplace_back()))
+        return error;
   }
   return Error::success();
 }
@@ -195,10 +192,9 @@ static Error parsePostProcessor(Settings step, Tokenizer &tokenizer) {
   for (auto [key, side] : {std::pair("cls", &tokenizer.prefix),
                            std::pair("sep", &tokenizer.suffix)}) {
     ArrayRef<json::Value> token = step.getList(key);
-    std::optional<int32_t> id = getId(token.empty() ? nullptr : &token.back());
-    if (!id)
-      return makeError("the token '{0}' has no number", key);
-    side->push_back(*id);
+    if (Error error = requireId(token.empty() ? nullptr : &token.back(), key)
+                          .moveInto(side->emplace_back()))
+      return error;
   }
   return Error::success();
 }
