@@ -11,6 +11,7 @@ import pytest
 from support import Model, Runner, Type, count_ops, litefit, read_model
 from support.language import (
     CONTEXT,
+    MASKED,
     VOCABULARY,
     WIDTH,
     Decoder,
@@ -273,6 +274,29 @@ def test_summary_is_of_held_out_text(lm, compile_model, tmp_path):
     assert read_figures(report)["kl_divergence"] == pytest.approx(
         lm.judge(done.output), rel=0.3
     )
+
+
+def test_page_has_the_layers_whose_names_were_shortened(lm, compile_model, tmp_path):
+    model = Decoder(prefill=()).model
+    caches = {
+        name: np.zeros([8, *detail["shape"]], np.float32)
+        for name, detail in Runner(model)
+        .interpreter.get_signature_runner("decode")
+        .get_input_details()
+        .items()
+        if name.startswith("kv_cache")
+    }
+    mask = np.where(np.arange(CONTEXT) == 0, 0, MASKED).astype(np.float32)
+    data = caches | {
+        "tokens": lm.windows[:, :1, None],
+        "input_pos": np.zeros([8, 1], np.int32),
+        "mask": np.tile(mask, [8, 1, 1, 1, 1]),
+    }
+    report = tmp_path / "report.json"
+    flags = ["--report", report, "--report", tmp_path / "report.html"]
+    compile_model(model, "--scheme", "w4", "--effort", "fast", *flags, data=data)
+    tensors = json.loads(report.read_text())["tensors"]
+    assert [t["layer"] for t in tensors].count("FULLY_CONNECTED") == 15
 
 
 def test_mistakes_with_text_name_their_cause(lm, compile_model, tmp_path):

@@ -10,6 +10,7 @@
 #include "Flatbuffer/Export.h"
 #include "Language/Passes.h"
 #include "Language/Quality.h"
+#include "Language/Stages.h"
 #include "Language/WeightUsers.h"
 #include "Quantize/Passes.h"
 #include "Transformer/Passes.h"
@@ -314,19 +315,23 @@ LogicalResult QuantizeLanguageModelPass::run() {
     return failure();
   if (needsRanges(quantize.scheme) && !fitted.empty() && failed(calibrate()))
     return failure();
+  bool isFitted = quantize.scheme == Scheme::W4 || state->isCalibratedOnText;
   if (failed(runPhase([&](OpPassManager &pm) {
         pm.addPass(createQuantizeModelPass(state));
-        if (quantize.scheme == Scheme::W4 || state->isCalibratedOnText)
+        if (isFitted)
           pm.addPass(createShortenNamesPass());
       })))
     return failure();
+  // The report pairs the tensors of these two by name.
+  if (isFitted && state->prepared)
+    shortenNames(*state->prepared);
   state->isFinished = true;
   if (failed(checkSize()))
     return failure();
   if (heldOut.empty())
     return success();
   state->report.sourceIsFloat = isFloat;
-  if (quantize.scheme == Scheme::W4 || state->isCalibratedOnText)
+  if (isFitted)
     state->report.calibrationSamples = fitted.size();
   return measure(*reference);
 }
