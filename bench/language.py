@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert import interpreter as litert
+from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
@@ -27,10 +28,12 @@ Row = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parents[1]
 MASKED = -0.7 * float(np.finfo(np.float32).max)
-PASSAGES, CALIBRATION_WINDOWS, WINDOW = 8, 64, 256
+PASSAGES, WINDOW, IMATRIX_WINDOWS, GPTQ_WINDOWS = 8, 256, 64, 16
+FULLY_CONNECTED = schema.BuiltinOperator.FULLY_CONNECTED
 LITEFIT = {
     "litefit": "--scheme w4",
     "litefit-fast": "--scheme w4 --effort fast",
+    "litefit-no-text": "--scheme w4",
     "litefit-92MB": "--scheme w4 --max-size 91892128",
     "litefit-80MB": "--scheme w4 --max-size 80000000",
     "litefit-int16x8": "--scheme int16x8",
@@ -129,6 +132,32 @@ def score(path: Path, passages: Tokens, expected: Predictions) -> Row:
     }
 
 
+def name_decode_layers(source: Path) -> list[str]:
+    """The results of the layers whose weights no other signature has."""
+    from litert_quantizer.utils import tfl_flatbuffer_utils
+
+    model = tfl_flatbuffer_utils.read_model(str(source))
+    graphs = {
+        signature.signatureKey: model.subgraphs[signature.subgraphIndex]
+        for signature in model.signatureDefs
+    }
+    decode = graphs.pop(b"decode")
+    shared = {tensor.buffer for graph in graphs.values() for tensor in graph.tensors}
+    return [
+        decode.tensors[op.outputs[0]].name.decode()
+        for op in decode.operators
+        if model.operatorCodes[op.opcodeIndex].builtinCode == FULLY_CONNECTED
+        and decode.tensors[op.inputs[1]].buffer not in shared
+    ]
+
+
+def list_prefill_calls(args: argparse.Namespace) -> dict[str, list[Row]]:
+    model = Decoder(args.export / "model.tflite")
+    windows = cut(args.export, args.calibration, GPTQ_WINDOWS, WINDOW)
+    feeds = [feed for tokens in windows for _, feed, _ in model.read(tokens, WINDOW)]
+    return {model.prefill: feeds}
+
+
 def quantize_as_peer(args: argparse.Namespace, algorithm: str, output: Path) -> None:
     """Blocks of 32 in the layers, and int8 in the table and the head."""
     from litert_quantizer import qtyping, quantizer
@@ -137,16 +166,16 @@ def quantize_as_peer(args: argparse.Namespace, algorithm: str, output: Path) -> 
     peer = quantizer.Quantizer(str(source))
     blocks = qtyping.QuantGranularity.BLOCKWISE_32
     peer.add_dynamic_config(".*", ops.FULLY_CONNECTED, 4, blocks, algorithm)
+    # Each call of calibration takes seconds, and one of `decode` brings one token.
+    for name in name_decode_layers(source) if algorithm == "GPTQ" else []:
+        peer.add_dynamic_config(
+            f"^{re.escape(name)};", ops.FULLY_CONNECTED, 4, blocks, "OCTAV"
+        )
     peer.add_dynamic_config(".*", ops.EMBEDDING_LOOKUP, 8)
     peer.add_dynamic_config(".*(logits|lm_head).*", ops.FULLY_CONNECTED, 8)
     calibration = None
-    if algorithm == "GPTQ":
-        model, samples = Decoder(source), dict[str, list[Row]]()
-        length = model.prompt + 4
-        for tokens in cut(args.export, args.calibration, 32, length):
-            for key, feed, _ in model.read(tokens, model.prompt):
-                samples.setdefault(key, []).append(feed)
-        calibration = peer.calibrate(samples, num_threads=1)
+    if peer.need_calibration:
+        calibration = peer.calibrate(list_prefill_calls(args), num_threads=1)
     output.write_bytes(peer.quantize(calibration).quantized_model)
 
 
@@ -173,7 +202,7 @@ def measure_llama(
     if not costs.exists():
         own, _ = run(
             *(args.llama / "llama-imatrix", "-m", args.gguf, "-f", args.calibration),
-            *("-c", WINDOW, "--chunks", CALIBRATION_WINDOWS, "--no-ppl", "-t", 1),
+            *("-c", WINDOW, "--chunks", IMATRIX_WINDOWS, "--no-ppl", "-t", 1),
             *("-o", matrix),
         )
         costs.write_text(json.dumps(own))
@@ -251,8 +280,9 @@ def main() -> None:
                 sys.executable, *sys.argv, "--as-peer", QUANTIZER[tool], output
             )
         else:
+            data = [] if tool == "litefit-no-text" else ["--data", args.calibration]
             row, _ = run(
-                *(args.litefit, "compile", source, "--data", args.calibration),
+                *(args.litefit, "compile", source, *data),
                 *("--tokenizer", args.export / "tokenizer.json", "-o", output),
                 *LITEFIT[tool].split(),
             )
