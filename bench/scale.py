@@ -1,6 +1,7 @@
 """Times litefit on generated models, each at a tenth of its size and in full."""
 
 import argparse
+import json
 import resource
 import subprocess
 import tempfile
@@ -10,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert import interpreter as litert
 from numpy.typing import NDArray
-from scale_models import write_many_ops, write_transformer
+from scale_models import write_decoder, write_many_ops, write_text, write_transformer
 
-HEAP_CAP = 1 << 30
+HEAP_CAP, DECODER_HEAP_CAP = 1 << 30, 448 << 20
 PEER_RECIPES = {"w8": "weight_only_wi8_afp32", "w4": "weight_only_wi4_afp32"}
 
 
@@ -90,10 +91,33 @@ def measure_weights(args: argparse.Namespace, share: float, folder: Path) -> Non
             measure(f"{size}, litert-quantizer {recipe}", [args.peer, *flags])
 
 
+def measure_decoder(args: argparse.Namespace, share: float, folder: Path) -> None:
+    model, text, tokenizer, report = (
+        folder / name
+        for name in ("model.tflite", "text.txt", "tokenizer.json", "report.json")
+    )
+    depth = round(50 * share)
+    write_decoder(model, depth)
+    write_text(text, tokenizer, 512)
+    command = [args.litefit, "compile", model, "--scheme", "w4", "--threads", "1"]
+    command += ["--data", text, "--tokenizer", tokenizer]
+    command += ["--report", report, "-o", folder / "output.tflite"]
+    measure(
+        f"{depth} blocks, {model.stat().st_size >> 20} MiB", command, DECODER_HEAP_CAP
+    )
+    print(
+        f"  KL divergence {json.loads(report.read_text())['language']['kl_divergence']:.4f}"
+    )
+
+
 def main() -> None:
-    kinds = {"ops": measure_ops, "weights": measure_weights}
+    kinds = {"ops": measure_ops, "weights": measure_weights, "decoder": measure_decoder}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=kinds, help="100,000 ops, or 4 GiB of weights")
+    parser.add_argument(
+        "kind",
+        choices=kinds,
+        help="100,000 ops, 4 GiB of weights, or a language model of 50 blocks",
+    )
     parser.add_argument("--shares", type=float, nargs="+", default=[0.1, 1])
     parser.add_argument("--litefit", type=Path, default=Path("build/bin/litefit"))
     parser.add_argument("--peer", type=Path, help="the litert-quantizer program")

@@ -1,5 +1,6 @@
 """Generates models that are large in ops or in weights, from a fixed seed."""
 
+import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
 from numpy.typing import ArrayLike
 
 Shape = Sequence[int]
 Type = schema.TensorType
 TYPES = {"float32": Type.FLOAT32, "int32": Type.INT32}
 ALIGNMENT = 64
+DECODER_VOCABULARY = 1024
 
 
 class Writer:
@@ -22,7 +25,11 @@ class Writer:
     def __init__(self) -> None:
         self.rng = np.random.default_rng(0)
         self.model = schema.ModelT(
-            version=3, operatorCodes=[], subgraphs=[], buffers=[schema.BufferT()]
+            version=3,
+            operatorCodes=[],
+            subgraphs=[],
+            buffers=[schema.BufferT()],
+            signatureDefs=[],
         )
         self.opcodes: dict[str, int] = {}
         self.weights: list[tuple[Any, Shape]] = []
@@ -89,15 +96,26 @@ class Graph:
     def random(self, *shape: int) -> int:
         return self.const(self.writer.rng.normal(0, 0.4, shape))
 
+    def share(self, other: "Graph", index: int) -> int:
+        """A constant of another graph, in the same buffer."""
+        own = self.tensor(other.table.tensors[index].shape)
+        self.table.tensors[own].buffer = other.table.tensors[index].buffer
+        return own
+
     def weights(self, *shape: int) -> int:
         buffer = schema.BufferT(offset=ALIGNMENT, size=4 * math.prod(shape))
         self.writer.weights.append((buffer, shape))
         return self.tensor(shape, buffer=buffer)
 
     def op(
-        self, name: str, inputs: list[int], shape: Shape, options: Any = None
+        self,
+        name: str,
+        inputs: list[int],
+        shape: Shape,
+        options: Any = None,
+        kind: int = Type.FLOAT32,
     ) -> int:
-        result = self.tensor(shape)
+        result = self.tensor(shape, kind)
         operator = schema.OperatorT(self.writer.opcode(name), inputs, [result])
         if options:
             table = type(options).__name__.removesuffix("T")
@@ -106,6 +124,26 @@ class Graph:
         self.table.operators.append(operator)
         self.writer.op_count += 1
         return result
+
+    def normalize(self, x: int) -> int:
+        """Divides each row of a matrix by its root mean square."""
+        shape = self.table.tensors[x].shape
+        column = [shape[0], 1]
+        operands = [self.op("MUL", [x, x], shape), self.const([1], "int32")]
+        power = self.op("MEAN", operands, column, schema.ReducerOptionsT(True))
+        power = self.op("ADD", [power, self.const(1e-6)], column)
+        return self.op("MUL", [x, self.op("RSQRT", [power], column)], shape)
+
+    def add_signature(
+        self, key: str, inputs: dict[str, int], outputs: dict[str, int]
+    ) -> None:
+        self.table.outputs = list(outputs.values())
+        sides = (
+            [schema.TensorMapT(*entry) for entry in side.items()]
+            for side in (inputs, outputs)
+        )
+        signature = schema.SignatureDefT(*sides, key, self.index)
+        self.writer.model.signatureDefs.append(signature)
 
 
 def write_many_ops(path: Path, ops: int) -> None:
@@ -160,12 +198,6 @@ def write_transformer(path: Path, gigabytes: float) -> None:
     def reshape(x: int, shape: Shape) -> int:
         return g.op("RESHAPE", [x, g.const(shape, "int32")], shape)
 
-    def normalize(x: int) -> int:
-        operands = [g.op("MUL", [x, x], row), g.const([1], "int32")]
-        power = g.op("MEAN", operands, [tokens, 1], schema.ReducerOptionsT(True))
-        power = g.op("ADD", [power, g.const(1e-6)], [tokens, 1])
-        return g.op("MUL", [x, g.op("RSQRT", [power], [tokens, 1])], row)
-
     def project(x: int) -> int:
         y = reshape(dense(x, width, width), [tokens, heads, head])
         return g.op("TRANSPOSE", [y, swap], split)
@@ -190,7 +222,101 @@ def write_transformer(path: Path, gigabytes: float) -> None:
     operands = [g.input([tokens], Type.INT32), g.weights(vocabulary, width)]
     x = g.op("EMBEDDING_LOOKUP", operands, row)
     for _ in range(14):
-        x = g.op("ADD", [x, attend(normalize(x))], row)
-        x = g.op("ADD", [x, feed_forward(normalize(x))], row)
-    g.table.outputs = [dense(normalize(x), width, vocabulary)]
+        x = g.op("ADD", [x, attend(g.normalize(x))], row)
+        x = g.op("ADD", [x, feed_forward(g.normalize(x))], row)
+    g.table.outputs = [dense(g.normalize(x), width, vocabulary)]
     writer.save(path)
+
+
+def write_decoder(path: Path, depth: int) -> None:
+    """A language model as litert-torch exports one, with 27 MiB in each block.
+
+    Its two signatures share their weights, and have a cache and one head of attention.
+    """
+    width, hidden, context, prompt = 768, 2048, 64, 32
+    writer = Writer()
+    decode, prefill = Graph(writer), Graph(writer)
+    matrices: dict[str, int] = {}
+
+    def write_signature(g: Graph, key: str, tokens: int) -> None:
+        row, wide, scores = [tokens, width], [tokens, hidden], [tokens, context]
+        inputs = {
+            name: g.input([tokens], Type.INT32) for name in ("tokens", "input_pos")
+        }
+        inputs["mask"] = g.input(scores)
+        outputs: dict[str, int] = {}
+        zero, one = g.const([0], "int32"), g.const([1], "int32")
+        first = g.op("SLICE", [inputs["input_pos"], zero, one], [1], kind=Type.INT32)
+        joined = schema.ConcatenationOptionsT()
+        start = g.op("CONCATENATION", [first, zero], [2], joined, Type.INT32)
+
+        def matrix(name: str, rows: int, columns: int) -> int:
+            if g is not decode:
+                return g.share(decode, matrices[name])
+            return matrices.setdefault(name, g.weights(rows, columns))
+
+        def dense(name: str, x: int, rows: int) -> int:
+            weights = matrix(name, rows, g.table.tensors[x].shape[-1])
+            return g.op("FULLY_CONNECTED", [x, weights, -1], [tokens, rows])
+
+        def norm(x: int) -> int:
+            body = Graph(writer)
+            operands = [body.normalize(body.input(row)), body.input([width])]
+            body.table.outputs = [body.op("MUL", operands, row)]
+            result = g.op("STABLEHLO_COMPOSITE", [x, g.const(np.ones(width))], row)
+            op = g.table.operators[-1]
+            op.builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+            op.builtinOptions2 = schema.StableHLOCompositeOptionsT(
+                "odml.rms_norm", body.index, list(flexbuffers.Dumps({"epsilon": 1e-6}))
+            )
+            return result
+
+        def remember(name: str, x: int) -> int:
+            inputs[name] = g.input([context, width])
+            operands = [inputs[name], dense(name, x, width), start]
+            outputs[name] = g.op("DYNAMIC_UPDATE_SLICE", operands, [context, width])
+            return outputs[name]
+
+        def attend(query: int, keys: int, values: int) -> int:
+            y = g.op(
+                "BATCH_MATMUL",
+                [query, keys],
+                scores,
+                schema.BatchMatMulOptionsT(adjY=True),
+            )
+            y = g.op("MUL", [y, g.const(width**-0.5)], scores)
+            y = g.op("ADD", [y, inputs["mask"]], scores)
+            y = g.op("SOFTMAX", [y], scores, schema.SoftmaxOptionsT(1.0))
+            return g.op("BATCH_MATMUL", [y, values], row, schema.BatchMatMulOptionsT())
+
+        table = matrix("table", DECODER_VOCABULARY, width)
+        x = g.op("EMBEDDING_LOOKUP", [inputs["tokens"], table], row)
+        for block in range(depth):
+            y = norm(x)
+            keys, values = (remember(f"kv_cache_{side}_{block}", y) for side in "kv")
+            if g is prefill and block == depth - 1:
+                break
+            y = attend(dense(f"query{block}", y, width), keys, values)
+            x = g.op("ADD", [x, dense(f"output{block}", y, width)], row)
+            y = norm(x)
+            gate = g.op(
+                "GELU", [dense(f"gate{block}", y, hidden)], wide, schema.GeluOptionsT()
+            )
+            y = g.op("MUL", [gate, dense(f"up{block}", y, hidden)], wide)
+            x = g.op("ADD", [x, dense(f"down{block}", y, width)], row)
+        if g is decode:
+            outputs["logits"] = dense("head", norm(x), DECODER_VOCABULARY)
+        g.add_signature(key, inputs, outputs)
+
+    write_signature(decode, "decode", 1)
+    write_signature(prefill, f"prefill_{prompt}", prompt)
+    writer.save(path)
+
+
+def write_text(path: Path, tokenizer: Path, tokens: int) -> None:
+    """Random text for that decoder, in which each ideograph is a token."""
+    ids = {chr(0x4E00 + token): token for token in range(DECODER_VOCABULARY)}
+    tokenizer.write_text(json.dumps({"model": {"type": "BPE", "vocab": ids}}))
+    path.write_text(
+        "".join(np.random.default_rng(0).choice(list(ids), tokens)), "utf-8"
+    )
