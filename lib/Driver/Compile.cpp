@@ -5,6 +5,7 @@
 #include "Driver/Commands.h"
 #include "Driver/Instrumentation.h"
 #include "Driver/Job.h"
+#include "Driver/Pipeline/AppliedScheme.h"
 #include "Driver/Pipeline/Passes.h"
 #include "Driver/Placement.h"
 #include "Driver/Reports.h"
@@ -99,6 +100,8 @@ LogicalResult Compilation::openBundle() {
 LogicalResult Compilation::runPipeline() {
   if (!(module = job.readModel(options.model)) || failed(openBundle()))
     return failure();
+  // Simplification widens the weights of a model that came quantized.
+  state->report.sourceIsFloat = findSchemes(*module).empty();
   PassManager passes(module->getContext());
   // The last pass verifies the result.
   passes.enableVerifier(false);

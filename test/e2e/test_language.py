@@ -276,6 +276,13 @@ def test_summary_is_of_held_out_text(lm, compile_model, tmp_path):
     )
 
 
+def test_figures_of_a_quantized_source_are_not_against_float(lm, compile_model):
+    first = compile_model(lm.model, *lm.flags)
+    assert "against float" in first.stdout
+    again = compile_model(first.output, *lm.flags, "--scheme", "w4")
+    assert "against the input model" in again.stdout
+
+
 def test_page_has_the_layers_whose_names_were_shortened(lm, compile_model, tmp_path):
     model = Decoder(prefill=()).model
     caches = {

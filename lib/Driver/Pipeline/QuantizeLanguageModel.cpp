@@ -330,7 +330,6 @@ LogicalResult QuantizeLanguageModelPass::run() {
     return failure();
   if (heldOut.empty())
     return success();
-  state->report.sourceIsFloat = isFloat;
   if (isFitted)
     state->report.calibrationSamples = fitted.size();
   return measure(*reference);

@@ -345,7 +345,6 @@ LogicalResult QuantizeModelPass::run() {
 
   CompileReport &report = state->report;
   report.scheme = schemeNames[int(*applied)];
-  report.sourceIsFloat = sourceSchemes.empty();
   report.measuredSamples = verdict->error.sampleLosses.size();
   if (getEvaluator() && getEvaluator()->hasOwnTest())
     report.samplesSetAside = report.measuredSamples - verdict->pooledSamples;
