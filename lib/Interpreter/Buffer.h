@@ -19,10 +19,11 @@ public:
   llvm::Error reserve(size_t bytes) {
     if (memory && bytes <= capacity)
       return llvm::Error::success();
-    constexpr size_t alignment = 64;
     memory.reset();
     capacity = llvm::alignTo(std::max<size_t>(bytes, 1), alignment);
-    memory.reset(std::aligned_alloc(alignment, capacity));
+    // Not aligned_alloc: glibc can't serve it from a freed block of the same
+    // size, so the heap would grow with each layer that is loaded and dropped.
+    memory.reset(std::malloc(capacity + alignment));
     if (!memory)
       return makeError("out of memory for {0} bytes; try fewer --threads",
                        bytes);
@@ -38,10 +39,15 @@ public:
     return llvm::Error::success();
   }
 
-  void *data() const { return memory.get(); }
+  void *data() const {
+    return static_cast<char *>(memory.get()) +
+           llvm::offsetToAlignedAddr(memory.get(), llvm::Align(alignment));
+  }
   size_t size() const { return memory ? capacity : 0; }
 
 private:
+  static constexpr size_t alignment = 64;
+
   struct Free {
     void operator()(void *pointer) const { std::free(pointer); }
   };

@@ -1,7 +1,10 @@
 """Language models: bundles, weights fitted to text, and the figures reported of them."""
 
 import json
+import re
 import struct
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import litert_lm
@@ -22,6 +25,7 @@ from support.language import (
     predict,
     read_figures,
 )
+from support.tools import BIN, ROOT
 
 
 @pytest.fixture(scope="module")
@@ -196,6 +200,13 @@ def test_result_does_not_depend_on_threads(lm, compile_model):
         for count in (1, 3)
     )
     assert first.read_bytes() == second.read_bytes()
+
+
+def test_heap_is_smaller_than_a_deep_model():
+    command = [sys.executable, ROOT / "bench/scale.py", "decoder", "--shares", "0.2"]
+    line = subprocess.check_output([*command, "--litefit", BIN / "litefit"], text=True)
+    model, heap = map(int, re.findall(r"(\d+) MiB", line))
+    assert 0 < heap < model
 
 
 def test_max_size_gives_bits_to_the_layers_that_need_them(lm, compile_model):

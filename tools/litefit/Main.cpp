@@ -5,6 +5,7 @@
 #include "Flags.h"
 #include "Support/Exhaustion.h"
 #include "Support/Files.h"
+#include "llvm/Support/Alignment.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/WithColor.h"
@@ -92,6 +93,26 @@ static void keepFreedMemory() {
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
 #endif
 }
+
+#ifdef __GLIBC__
+/// oneDNN takes megabytes from this for each product. glibc's own asks for more
+/// than the size, so it passes over the block that the last call freed, and the
+/// heap grows with every layer. `malloc` finds that block.
+extern "C" [[gnu::visibility("default")]] int posix_memalign( // NOLINT
+    void **result, size_t alignment, size_t size) noexcept {
+  if (!llvm::isPowerOf2_64(alignment) || alignment < sizeof(void *))
+    return EINVAL;
+  void *block = malloc(size);
+  if (!llvm::isAddrAligned(llvm::Align(alignment), block)) {
+    free(block);
+    block = memalign(alignment, size);
+  }
+  if (!block)
+    return ENOMEM;
+  *result = block;
+  return 0;
+}
+#endif
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
