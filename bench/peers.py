@@ -141,7 +141,23 @@ def load_litert_quantizer() -> tuple[list[Quantize], Any]:
     return [partial(quantize, mode=profiler), quantize], schema_py_generated
 
 
-LOADERS = {"TensorFlow": load_tensorflow, "litert-quantizer": load_litert_quantizer}
+def load_dynamic_quantizer() -> tuple[list[Quantize], Any]:
+    """What litert-quantizer recommends for a CPU. It needs no samples."""
+    from ai_edge_litert import schema_py_generated
+    from litert_quantizer import quantizer, recipe
+
+    def quantize(model: bytes, key: str, samples: Samples) -> bytes:
+        job = quantizer.Quantizer(bytearray(model), recipe.dynamic_wi8_afp32())
+        return bytes(job.quantize().quantized_model)
+
+    return [quantize], schema_py_generated
+
+
+LOADERS = {
+    "TensorFlow": load_tensorflow,
+    "litert-quantizer": load_litert_quantizer,
+    "litert-quantizer dynamic": load_dynamic_quantizer,
+}
 
 
 def main(tool: str, model_path: str, data_path: str, output_path: str) -> None:

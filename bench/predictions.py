@@ -41,7 +41,10 @@ def time_task(task: Task, options: argparse.Namespace) -> list[tuple[float, floa
         np.savez(data, allow_pickle=False, **inputs)
         command = [options.litefit, "compile", task.model, "--data", data]
         command += ["--effort", "fast"]
-        for output, flags in ((int8, []), (placed, ["--target", options.target])):
+        for output, flags in (
+            (int8, ["--integer-only"]),
+            (placed, ["--target", options.target]),
+        ):
             subprocess.run(
                 [*command, *flags, "-o", output], capture_output=True, check=True
             )

@@ -13,14 +13,16 @@ Results = dict[str, dict[str, dict[str, Any]]]
 
 FORMAT_VERSION = 1
 FLOAT, FAST, FULL = "float model", "litefit fast", "litefit full"
-DEFAULT, PLACED = "litefit default", "litefit placed"
+DEFAULT, PLACED, DYNAMIC = "litefit default", "litefit placed", "litefit dynamic"
 MARKERS = {
     "TensorFlow": ("#e69f00", "s"),
     "litert-quantizer": ("#999999", "^"),
+    "litert-quantizer dynamic": ("#555555", "v"),
     FAST: ("#56b4e9", "o"),
     FULL: ("#0050a0", "D"),
     DEFAULT: ("#cc79a7", "+"),
     PLACED: ("#009e73", "x"),
+    DYNAMIC: ("#d55e00", "1"),
 }
 # The title of each measure, its unit, its decimals, and which end is best.
 COLUMNS = {
@@ -87,7 +89,7 @@ def draw_chart(results: Results, path: Path) -> None:
     speed.set_xlabel("Seconds to compile; lower is better")
     speed.set_xscale("log")
     speed.xaxis.set_major_formatter("{x:g}")
-    figure.legend(handles=speed.lines, loc="outside upper center", ncols=len(MARKERS))
+    figure.legend(handles=speed.lines, loc="outside upper center", ncols=4)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
         figure.savefig(path, metadata={"Date": None})
 

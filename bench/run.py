@@ -24,6 +24,7 @@ LITEFIT_FLAGS = {
     report.FULL: "--integer-only --allow-poor-accuracy",
     report.DEFAULT: "",
     report.PLACED: "--effort fast --target xnnpack",
+    report.DYNAMIC: "--effort fast --scheme dynamic",
 }
 # A run this short is repeated, and the fastest counts, for every tool alike.
 SHORT_SECONDS = 0.5

@@ -41,7 +41,9 @@ enum class Technique {
   Smoothing,
   SoftmaxSplitting,
   Rotation,
-  IntegerNorms
+  IntegerNorms,
+  SmallLayers,
+  Augmentation
 };
 
 /// As the command line spells them, in the order of the enum.
@@ -68,11 +70,16 @@ inline constexpr llvm::StringLiteral techniqueNames[] = {"outliers",
                                                          "smoothing",
                                                          "softmax-splitting",
                                                          "rotation",
-                                                         "integer-norms"};
+                                                         "integer-norms",
+                                                         "small-layers",
+                                                         "augmentation"};
 
 struct AccuracyOptions {
   /// Whether to take more than about one pass over the samples.
   bool fullEffort = true;
+  /// Whether weights are learned by gradient descent, a block of layers at
+  /// once.
+  bool reconstructs = false;
   std::bitset<std::size(techniqueNames)> disabled;
 
   bool uses(Technique technique) const { return !disabled[size_t(technique)]; }

@@ -2,6 +2,7 @@
 
 #include "Accuracy/ActivationCache.h"
 
+#include "Accuracy/Augmentation.h"
 #include "Analysis/Operands.h"
 #include "Dialect/Ops/CoreOps.h"
 #include "Dialect/Quantized.h"
@@ -9,24 +10,23 @@
 #include "Dialect/Values.h"
 #include "Interpreter/Encoding.h"
 #include "Interpreter/Numerics/Elementwise.h"
-#include "Interpreter/OpRunner.h"
 #include "Support/Parallel.h"
 
 using namespace litefit;
 
-/// Looks through the DEQUANTIZE that weights gain when they are rounded.
-static Value getStored(Value value) {
+Value litefit::getStored(Value value) {
   auto widened = value.getDefiningOp<tfl::DequantizeOp>();
   return widened ? widened.getInput() : value;
 }
 
-static bool isStatic(Value value) {
+bool litefit::isStatic(Value value) {
   return isa_and_present<tfl::ConstOp, tfl::NoValueOp>(
       getStored(value).getDefiningOp());
 }
 
-static llvm::Expected<OpRunner> prepare(Operation *op) {
-  OpRunnerOptions options;
+llvm::Expected<OpRunner> litefit::prepareRunner(Operation *op,
+                                                bool roundResults) {
+  OpRunnerOptions options = {.roundResults = roundResults};
   for (Value operand : op->getOperands()) {
     Tensor &constant = options.constants.emplace_back();
     if (getStored(operand) != operand && isStatic(operand))
@@ -98,16 +98,19 @@ static SmallVector<Value, 2> findDying(Operation *op,
 }
 
 ActivationCache::ActivationCache(func::FuncOp function, const Samples &samples,
-                                 unsigned signature)
+                                 unsigned signature, size_t withVariations)
     : function(function), samples(samples), next(&function.front().front()),
       liveBytes(getDeclaredBytes(function.getArguments())) {
   for (uint32_t position : llvm::seq<uint32_t>(samples.size()))
     if (samples.getSignature(position) == signature)
-      waiting.push_back(position);
+      positions.push_back(position);
   // In this order any first few are spread over all the samples.
-  llvm::sort(waiting, [](uint32_t a, uint32_t b) {
-    return llvm::reverseBits(a) > llvm::reverseBits(b);
+  llvm::sort(positions, [](uint32_t a, uint32_t b) {
+    return llvm::reverseBits(a) < llvm::reverseBits(b);
   });
+  total = positions.size();
+  if (total > 0 && takesImage(function))
+    total = std::max(total, withVariations);
 }
 
 ActivationCache::~ActivationCache() = default;
@@ -149,27 +152,45 @@ void ActivationCache::Step::run(DenseMap<Value, Tensor> &values) const {
     values.erase(value);
 }
 
+bool ActivationCache::start(size_t number, State &state) const {
+  auto read = [&](size_t index) {
+    return llvm::expectedToOptional(
+        samples.read(positions[index % positions.size()]));
+  };
+  std::optional<SampleInputs> inputs = read(number);
+  if (!inputs)
+    return false;
+  if (size_t round = number / positions.size()) {
+    std::optional<SampleInputs> other = read(number + round);
+    Tensor &image = inputs->tensors.front();
+    if (!other ||
+        llvm::errorToBool(
+            augment(image, other->tensors.front(), number).moveInto(image)))
+      return false;
+  } else {
+    state.storage = std::move(inputs->storage);
+  }
+  for (auto [argument, tensor] :
+       llvm::zip_equal(func::FuncOp(function).getArguments(), inputs->tensors))
+    state.values[argument] = tensor;
+  return true;
+}
+
 void ActivationCache::resize(size_t count) {
   size_t first = size();
-  states.resize(std::min(count, first + waiting.size()));
+  states.resize(std::min(count, first + total - started));
   if (size() <= first)
     return;
   parallelFor(size() - first, [&](size_t index, unsigned) {
     // The samples have all been read once, and one that fails stays empty.
-    std::optional<SampleInputs> inputs =
-        llvm::expectedToOptional(samples.read(waiting.rbegin()[index]));
-    if (!inputs)
-      return;
     State &state = states[first + index];
-    state.storage = std::move(inputs->storage);
-    for (auto [argument, tensor] :
-         llvm::zip_equal(function.getArguments(), inputs->tensors))
-      state.values[argument] = tensor;
+    if (!start(started + index, state))
+      return;
     for (const Step &step : steps)
       step.run(state.values);
     releaseInputs(state);
   });
-  waiting.resize(waiting.size() - (size() - first));
+  started += size() - first;
 }
 
 void ActivationCache::releaseInputs(State &state) {
@@ -179,7 +200,7 @@ void ActivationCache::releaseInputs(State &state) {
 }
 
 void ActivationCache::advanceTo(Operation *op) {
-  if (waiting.empty())
+  if (started == total)
     steps.clear();
   size_t first = steps.size();
   for (; next != op; next = next->getNextNode()) {
@@ -190,7 +211,7 @@ void ActivationCache::advanceTo(Operation *op) {
     if (next->getNumResults() == 1 && tfl::isFloat32(next->getResult(0)) &&
         getActivationBits(next))
       step.range = tfl::getRange(next->getResult(0));
-    if (auto runner = llvm::expectedToOptional(prepare(next)))
+    if (auto runner = llvm::expectedToOptional(prepareRunner(next)))
       step.runner.emplace(std::move(*runner));
     for (Value operand : next->getOperands())
       step.operands.push_back(isStatic(operand) ? nullptr : operand);

@@ -5,8 +5,16 @@
 
 #include "Dialect/TFLDialect.h"
 #include "Evaluate/Samples.h"
+#include "Interpreter/OpRunner.h"
 
 namespace litefit {
+
+/// Looks through the DEQUANTIZE that weights gain when they are rounded.
+Value getStored(Value value);
+/// Whether `value` is absent or a constant, be it behind such a DEQUANTIZE.
+bool isStatic(Value value);
+/// A runner that takes all such operands as constants.
+llvm::Expected<OpRunner> prepareRunner(Operation *op, bool roundResults = true);
 
 /// Holds what is live at one point of a function, for as many samples as fit.
 /// Ops that it has not passed yet may be changed. Where tensors are large it
@@ -17,8 +25,9 @@ namespace litefit {
 class ActivationCache {
 public:
   /// Starts before the first op, with none of the samples of `signature` yet.
+  /// Images are followed by variations of them, up to `withVariations` in all.
   ActivationCache(func::FuncOp function, const Samples &samples,
-                  unsigned signature);
+                  unsigned signature, size_t withVariations = 0);
   ~ActivationCache();
 
   /// The ops whose operands a cache can compute: those that depend on no
@@ -33,6 +42,7 @@ public:
 
   /// Drops the last samples, or runs new ones up to here while there are any.
   void resize(size_t count);
+  size_t countAll() const { return total; }
   size_t size() const { return states.size(); }
 
   /// Runs all ops before `op`.
@@ -51,12 +61,15 @@ private:
   };
   struct Step;
 
+  bool start(size_t number, State &state) const;
   void releaseInputs(State &state);
 
   func::FuncOp function;
   Samples samples;
-  /// The positions of the samples that have not started, the next one last.
-  std::vector<uint32_t> waiting;
+  /// Of the samples of the signature, in the order in which they start.
+  std::vector<uint32_t> positions;
+  /// Of those and their variations.
+  size_t started = 0, total;
   Operation *next;
   /// How many operands of the ops from `next` on read each value.
   DenseMap<Value, size_t> usesLeft;

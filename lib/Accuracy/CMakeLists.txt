@@ -1,6 +1,8 @@
 litefit_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Accuracy)
 
-add_litefit_library(Rounding Rounding.cpp HOT NO_PCH)
+add_litefit_library(Rounding Reconstruct/LearnedWeights.cpp Rounding.cpp HOT NO_PCH)
+# Without this, a loop that takes square roots is not vectorized.
+target_compile_options(LitefitRounding PRIVATE -fno-math-errno)
 target_link_libraries(LitefitRounding PRIVATE Eigen3::Eigen)
 
 add_litefit_library(Accuracy
@@ -8,6 +10,7 @@ add_litefit_library(Accuracy
   ActivationCache.cpp
   AddHeadroom.cpp
   AlignPixelInputs.cpp
+  Augmentation.cpp
   CentreChannels.cpp
   ClipRanges.cpp
   ConvertGlobalPools.cpp
@@ -23,9 +26,13 @@ add_litefit_library(Accuracy
   MixedOutputs.cpp
   Passes.cpp
   RangeSearch.cpp
+  Reconstruct/LearnedBlock.cpp
+  Reconstruct/Gradients.cpp
+  Reconstruct/Reconstruct.cpp
   Saturation.cpp
   ScaleBoundaries.cpp
   ScaleGates.cpp
   Sensitivity.cpp
+  WidenSmallLayers.cpp
   VECTORIZE
   LINK LitefitCalibrate LitefitQuantize LitefitRounding)

@@ -5,6 +5,7 @@
 #include "Accuracy/ActivationCache.h"
 #include "Accuracy/Edits.h"
 #include "Accuracy/LayerFit.h"
+#include "Accuracy/Reconstruct/Reconstruct.h"
 #include "Accuracy/Rounding.h"
 #include "Analysis/Channels.h"
 #include "Analysis/Parameters.h"
@@ -26,6 +27,10 @@ using namespace litefit;
 static constexpr size_t layersAhead = 6;
 /// Of the layers that share weights, those whose inputs are looked at.
 static constexpr size_t maxUsersCaptured = 64;
+/// The multiply-adds that block reconstruction spends on a layer, and on all.
+static constexpr double workPerLayer = 1.5e11, mostWork = 6e12;
+/// It also makes up images until it has this many.
+static constexpr size_t imagesWanted = 1024;
 
 namespace {
 /// One tensor of weights and the layers that use it.
@@ -45,6 +50,8 @@ public:
   void fitToStatistics();
 
 private:
+  void reconstruct(ArrayRef<WeightGroup *> chain, const Samples &samples,
+                   unsigned signature);
   void fitInOrder(func::FuncOp function, ArrayRef<WeightGroup *> chain,
                   const Samples &samples, unsigned signature);
   LogicalResult fitToFloatRun(ArrayRef<WeightGroup *> batch,
@@ -52,8 +59,14 @@ private:
   void fit(WeightGroup &group, const LayerPatches &patches,
            Operation *clamping);
   void install(WeightGroup &group, const LayerFit &fit, bool hasBias);
+  size_t countWithVariations() const {
+    return options.reconstructs && options.uses(Technique::Augmentation)
+               ? imagesWanted
+               : 0;
+  }
 
   ModuleOp module, original;
+  const IRMapping &mapping;
   const AccuracyOptions &options;
   std::vector<WeightGroup> groups;
   std::optional<Progress> progress;
@@ -90,7 +103,7 @@ static std::optional<WeightGroup> makeGroup(ArrayRef<Operation *> ops,
 
 Fitter::Fitter(ModuleOp module, ModuleOp original, const IRMapping &mapping,
                const AccuracyOptions &options)
-    : module(module), original(original), options(options) {
+    : module(module), original(original), mapping(mapping), options(options) {
   for (ArrayRef<Operation *> ops : groupByWeights(module))
     if (std::optional<WeightGroup> group = makeGroup(ops, mapping))
       groups.push_back(std::move(*group));
@@ -123,6 +136,15 @@ getInputChannels(const Layer &original) {
   std::optional<tfl::ChannelStatistics> channels = getChannels(input);
   return channels && original.inputs % countChannels(input) == 0 ? channels
                                                                  : std::nullopt;
+}
+
+/// Stands in for the mean square of each column.
+static std::vector<float> getEnergies(const Layer &original,
+                                      const tfl::ChannelStatistics &channels) {
+  std::vector<float> energies;
+  for (auto [min, max] : llvm::zip_equal(channels.min, channels.max))
+    energies.push_back((max - min) * (max - min));
+  return spreadOverColumns(original, energies);
 }
 
 /// Takes out of the bias what `rounded` weights add to the mean result.
@@ -161,12 +183,8 @@ void Fitter::fitToStatistics() {
     LayerFit fit{first.getMatrix(), group.grid};
     if (!findExtremes(fit.matrix).finite)
       continue;
-    if (options.uses(Technique::Rounding)) {
-      std::vector<float> energies;
-      for (auto [min, max] : llvm::zip_equal(channels->min, channels->max))
-        energies.push_back((max - min) * (max - min));
-      fit.refineSteps(first, spreadOverColumns(first, energies));
-    }
+    if (options.uses(Technique::Rounding))
+      fit.refineSteps(first, getEnergies(first, *channels));
     if (options.uses(Technique::Rounding) && isMostlySpatial(first))
       fit.roundAcrossTaps(first);
     else
@@ -224,6 +242,28 @@ void Fitter::fit(WeightGroup &group, const LayerPatches &patches,
   progress->advance();
 }
 
+void Fitter::reconstruct(ArrayRef<WeightGroup *> chain, const Samples &samples,
+                         unsigned signature) {
+  std::vector<LayerToLearn> layers;
+  for (WeightGroup *group : chain) {
+    const Layer &layer = group->layers[0], &original = group->originals[0];
+    std::optional<tfl::ChannelStatistics> channels = getInputChannels(original);
+    if (!channels)
+      continue;
+    bool hasBias =
+        options.uses(Technique::BiasCorrection) && layer.canHaveBias();
+    layers.push_back(
+        {layer, group->grid,
+         hasBias ? spreadOverColumns(original, channels->mean)
+                 : std::vector<float>(),
+         getEnergies(original, *channels),
+         [=, this](const LayerFit &fit) { install(*group, fit, hasBias); }});
+  }
+  reconstructBlocks(layers, mapping, samples, signature, countWithVariations(),
+                    std::min(workPerLayer, mostWork / groups.size()),
+                    *progress);
+}
+
 /// What the only user of `layer` adds to its result, if `cache` has it.
 static Value findAddend(const Layer &layer, const ActivationCache &cache) {
   Value result = layer.getResult();
@@ -244,11 +284,12 @@ void Fitter::fitInOrder(func::FuncOp function, ArrayRef<WeightGroup *> chain,
                         const Samples &samples, unsigned signature) {
   ActivationCache expected(
       chain[0]->originals[0].op->getParentOfType<func::FuncOp>(), samples,
-      signature);
-  ActivationCache actual(function, samples, signature);
+      signature, countWithVariations());
+  ActivationCache actual(function, samples, signature, countWithVariations());
   auto resize = [&](size_t bytes) {
     // The patches take a third.
-    size_t count = maxActivationBytes / 3 / std::max<size_t>(bytes, 1);
+    size_t count = (options.reconstructs ? 4 : 1) * maxActivationBytes / 3 /
+                   std::max<size_t>(bytes, 1);
     for (ActivationCache *cache : {&expected, &actual})
       cache->resize(std::max<size_t>(count, 2));
   };
@@ -317,7 +358,9 @@ LogicalResult Fitter::fitToFloatRun(ArrayRef<WeightGroup *> batch,
 }
 
 LogicalResult Fitter::fitToSamples(const Samples &samples) {
-  progress.emplace("Fitting weights", groups.size());
+  progress.emplace(options.reconstructs ? "Reconstructing blocks"
+                                        : "Fitting weights",
+                   groups.size());
   SmallVector<func::FuncOp> functions = tfl::getEntryPoints(module);
   DenseSet<Operation *> reachable;
   for (func::FuncOp function : functions)
@@ -343,9 +386,14 @@ LogicalResult Fitter::fitToSamples(const Samples &samples) {
   for (ArrayRef<WeightGroup *> batch : batches)
     if (failed(fitToFloatRun(batch, samples)))
       return failure();
-  for (auto [signature, function] : llvm::enumerate(functions))
-    if (auto found = chains.find(function); found != chains.end())
-      fitInOrder(function, found->second, samples, signature);
+  for (auto [signature, function] : llvm::enumerate(functions)) {
+    SmallVector<WeightGroup *> &chain = chains[function];
+    if (options.reconstructs && options.uses(Technique::Rounding))
+      reconstruct(chain, samples, signature);
+    llvm::erase_if(chain, std::mem_fn(&WeightGroup::isDone));
+    if (!chain.empty())
+      fitInOrder(function, chain, samples, signature);
+  }
   return success();
 }
 

@@ -16,7 +16,8 @@ namespace litefit {
 
 using namespace litefit;
 
-static constexpr size_t usualFitted = 96, mostFitted = 256, fittedFast = 32;
+static constexpr size_t usualFitted = 96, mostFitted = 256, fittedFast = 32,
+                        mostLearned = 1024;
 
 /// How many samples are worth their time; 0 if the statistics are enough.
 static FailureOr<size_t> countFitted(ModuleOp module, Evaluator &evaluator,
@@ -34,6 +35,8 @@ static FailureOr<size_t> countFitted(ModuleOp module, Evaluator &evaluator,
       (!options.uses(Technique::Rounding) &&
        !options.uses(Technique::BiasCorrection)))
     return 0;
+  if (options.reconstructs)
+    return mostLearned;
   // Where weights cause most of the error, even a quick fit is worth its time.
   // Otherwise it gains too little to bet on whether the application resets
   // state.
@@ -88,6 +91,7 @@ struct FitWeightsPass : litefit::impl::FitWeightsPassBase<FitWeightsPass> {
       options.disable(Technique::Rounding);
     if (!biasCorrection)
       options.disable(Technique::BiasCorrection);
+    options.reconstructs |= reconstruct;
     bool hasSamples = evaluator.isShared() || !data.empty();
     Evaluator *own = hasSamples ? evaluator.get(getOperation(), data) : nullptr;
     if ((hasSamples && !own) ||

@@ -14,8 +14,6 @@ using namespace litefit;
 static constexpr int64_t minRows = 8;
 /// Work is cut by the problem's size, never by the number of threads.
 static constexpr int64_t rowsPerTask = 2048;
-/// Half the step still leaves room for the bias in 32 bits.
-static constexpr float finestStepShare = 0.5;
 /// A channel that is nearly always clamped says little about its bias.
 static constexpr float minActiveShare = 0.1;
 /// Of neighbours, in a typical image or feature map.

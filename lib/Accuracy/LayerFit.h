@@ -10,6 +10,9 @@
 namespace litefit {
 
 struct LayerFit {
+  /// Half the step still leaves room for the bias in 32 bits.
+  static constexpr float finestStepShare = 0.5;
+
   /// Laid out as the layer's matrix; each is a multiple of its step in `grid`.
   std::vector<float> matrix;
   WeightGrid grid;

@@ -170,6 +170,20 @@ def FitWeightsPass : SampledPass<"tfl-fit-weights"> {
     samples,
     Option<"rounding", "rounding", "bool", "true", "Compensate each error">,
     Option<"biasCorrection", "bias-correction", "bool", "true",
-           "Take the mean error out of the bias">
+           "Take the mean error out of the bias">,
+    Option<"reconstruct", "reconstruct", "bool", "false",
+           "Learn each block of layers by gradient descent">
+  ];
+}
+
+def WidenSmallLayersPass : Pass<"tfl-widen-small-layers", "::mlir::ModuleOp"> {
+  let summary = "Gives the smallest layers 8-bit weights in place of 4-bit ones";
+  let description = [{
+    A small layer has few weights to make up for each other's rounding, and
+    4 bits save it few bytes. The module is float, with precisions.
+  }];
+  let options = [
+    Option<"share", "share", "double", "0.125",
+           "The most of all 4-bit weights that those layers may hold">
   ];
 }

@@ -60,14 +60,27 @@ Cost litefit::budget::evaluate(const Problem &problem,
   return total;
 }
 
+Problem litefit::budget::limitRam(Problem problem, double maxRam) {
+  for (auto &options : problem.sites) {
+    double least = INFINITY;
+    for (const Option &option : options)
+      least = std::min(least, option.ram);
+    llvm::erase_if(options, [&](const Option &option) {
+      return option.ram > std::max(least, maxRam);
+    });
+  }
+  return problem;
+}
+
 /// In e-folds, so that limits of any unit weigh alike; 0 if the goal is met.
 static double getExcess(const Goal &goal, const Cost &cost) {
   auto over = [](double value, double limit) {
     return value > limit ? std::log((value + tiny) / (limit + tiny)) : 0;
   };
-  constexpr double sizeFirst = 100;
+  constexpr double beforeLoss = 100;
   return over(cost.loss, goal.maxLoss) +
-         sizeFirst * over(cost.bytes, goal.maxBytes);
+         beforeLoss *
+             (over(cost.bytes, goal.maxBytes) + over(cost.time, goal.maxTime));
 }
 
 static std::pair<double, double> getRank(const Goal &goal, const Cost &cost) {

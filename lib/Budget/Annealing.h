@@ -29,11 +29,13 @@ struct Cost {
 
 /// One way to run an op.
 struct Option {
-  /// Options of different ops with the same precision have the same kind.
+  /// Options of different ops that were made alike have the same kind.
   unsigned kind;
   Width width;
   unsigned device;
   Cost cost;
+  /// The bytes that are in use while it runs.
+  double ram = 0;
 };
 
 /// A tensor, which costs where its ends differ. Consumers that want it in the
@@ -66,23 +68,29 @@ using Assignment = std::vector<unsigned>;
 
 Cost evaluate(const Problem &problem, const Assignment &assignment);
 
+/// Without the options that take more than `maxRam`, unless none takes less.
+Problem limitRam(Problem problem, double maxRam);
+
 struct Goal {
   /// What is minimized is the sum of the costs times these.
   Cost weights;
   double maxLoss = INFINITY;
   double maxBytes = INFINITY;
+  double maxTime = INFINITY;
 
   double getObjective(const Cost &cost) const {
     return weights.time * cost.time + weights.bytes * cost.bytes +
            weights.loss * cost.loss;
   }
   bool isMet(const Cost &cost) const {
-    return cost.loss <= maxLoss && cost.bytes <= maxBytes;
+    return cost.loss <= maxLoss && cost.bytes <= maxBytes &&
+           cost.time <= maxTime;
   }
 };
 
 /// The best assignment found that meets the goal or, if none does, the nearest,
-/// with size before loss. The same problem always gives the same answer.
+/// with size and time before loss. The same problem always gives the same
+/// answer.
 Assignment anneal(const Problem &problem, const Goal &goal,
                   unsigned movesPerSite = 3000);
 

@@ -9,7 +9,6 @@
 
 #include "Accuracy/Accuracy.h"
 #include "Analysis/Attention.h"
-#include "Budget/Costs.h"
 #include "Budget/Sites.h"
 #include "Dialect/BlobStore.h"
 #include "Dialect/Precision.h"
@@ -50,51 +49,19 @@ struct Attempt {
   Cost predicted;
   /// The loss as a multiple of what the budget allows.
   double excess;
-  bool fits;
+  /// The same for the resource that is furthest over its limit.
+  double overrun;
 
-  bool isMet() const { return fits && excess <= 1; }
+  bool fits() const { return overrun <= 1; }
+  bool isMet() const { return fits() && excess <= 1; }
 };
 
-class Search {
-public:
-  Search(ModuleOp module, Evaluator &evaluator, const Budget &budget,
-         ModelBuilder build)
-      : module(module), evaluator(evaluator), budget(budget), build(build) {}
-
-  LogicalResult prepare(const Platform &platform,
-                        const QuantizeOptions &options);
-  FailureOr<BudgetResult> run();
-
-private:
-  FailureOr<NoiseProfile> measureNoise(const QuantizeOptions &options);
-  FailureOr<BuiltModel> buildModel(const Assignment &assignment,
-                                   Evaluator *fitted);
-  FailureOr<Accuracy> measure(ModuleOp model);
-  LogicalResult measureDrop(ModuleOp model, Accuracy &accuracy);
-  double getExcess(const Accuracy &accuracy) const;
-  bool checkFit(const BuiltModel &model, const Assignment &assignment);
-  FailureOr<Assignment> choose();
-  FailureOr<Attempt> attempt(const Assignment &assignment);
-  std::vector<TradeOff> traceCurve(const Attempt &chosen);
-  LogicalResult explainFailure(const Attempt &nearest);
-
-  ModuleOp module;
-  Evaluator &evaluator;
-  const Budget &budget;
-  ModelBuilder build;
-  bool trustsLabels = budget.maxDrop.has_value();
-  CostTable table;
-  Problem problem;
-  Goal goal;
-  /// What `problem` was limited to; lower than the budget if that proved loose.
-  double ramAim = INFINITY;
-  int ramMisses = 0;
-  bool hasFloatIo = true;
-};
 } // namespace
 
 /// Measures on the module as the techniques that need no samples leave it.
-FailureOr<NoiseProfile> Search::measureNoise(const QuantizeOptions &options) {
+static FailureOr<NoiseProfile> measureNoise(ModuleOp module,
+                                            Evaluator &evaluator,
+                                            const QuantizeOptions &options) {
   unsigned sites = numberSites(module);
   tfl::ConstantScope scope(module);
   OwningOpRef<ModuleOp> trial = module.clone();
@@ -110,15 +77,22 @@ FailureOr<NoiseProfile> Search::measureNoise(const QuantizeOptions &options) {
   return NoiseProfile::measure(*trial, sites, evaluator);
 }
 
-LogicalResult Search::prepare(const Platform &platform,
-                              const QuantizeOptions &options) {
+FailureOr<Planner> Planner::create(ModuleOp module, Evaluator &evaluator,
+                                   const Budget &budget,
+                                   const Platform &platform,
+                                   const QuantizeOptions &options,
+                                   bool inStages) {
   const Samples &samples = evaluator.getSamples();
   if (samples.size() < Budget::fewestSamples)
     return emitError(module.getLoc())
            << "a budget needs at least " << Budget::fewestSamples
            << " samples, to search on some and confirm on others; --data has "
            << samples.size();
-  FailureOr<NoiseProfile> noise = measureNoise(options);
+  Planner planner;
+  planner.module = module.clone();
+  planner.evaluator = &evaluator;
+  FailureOr<NoiseProfile> noise =
+      measureNoise(*planner.module, evaluator, options);
   if (failed(noise))
     return failure();
   // The estimate misses most of what int4 costs a transformer, whose inputs
@@ -127,17 +101,63 @@ LogicalResult Search::prepare(const Platform &platform,
     llvm::fill(noise->weights, std::nullopt);
   // A microcontroller's spare RAM is no reason to compute in float.
   bool isTiled = budget.maxRam && plansArena(platform);
-  bool triesFloat =
-      !isTiled || budget.limitsAccuracy() || !needsRanges(options.scheme);
-  FailureOr<CostTable> built =
-      CostTable::build(module, *noise, platform, options, triesFloat);
-  if (failed(built))
+  Offer offer = {.floats = !isTiled || budget.limitsAccuracy() ||
+                           !needsRanges(options.scheme),
+                 .perTensor = budget.maxBytes.has_value(),
+                 .anyDevice = inStages};
+  FailureOr<Choices> choices =
+      Choices::list(*planner.module, *noise, platform, options, offer);
+  if (failed(choices))
     return failure();
-  table = std::move(*built);
-  hasFloatIo = options.ioType == IoType::Float32;
-  ramAim =
-      budget.maxRam ? *budget.maxRam * (isTiled ? tilingGain : 1) : INFINITY;
-  problem = table.getProblem(ramAim);
+  planner.choices = std::move(*choices);
+  planner.ramGain = isTiled ? tilingGain : 1;
+  planner.hasFloatIo = options.ioType == IoType::Float32;
+  return planner;
+}
+
+class Planner::Search {
+public:
+  Search(const Planner &planner, const Budget &budget, ModelBuilder build);
+
+  /// The best of at most so many models, be it short of the budget.
+  FailureOr<Attempt> run(int allowedBuilds);
+  /// Keeps what `refine` makes of `best`, unless that is worse.
+  LogicalResult improve(Attempt &best, ModelRefiner refine);
+  BudgetResult describe(Attempt chosen);
+  std::vector<TradeOff> traceCurve(const Attempt &chosen);
+  LogicalResult explainFailure(const Attempt &nearest);
+
+private:
+  FailureOr<BuiltModel> buildModel(const Assignment &assignment,
+                                   Evaluator *fitted);
+  FailureOr<Accuracy> measure(ModuleOp model);
+  LogicalResult measureDrop(ModuleOp model, Accuracy &accuracy);
+  double getExcess(const Accuracy &accuracy) const;
+  double getOverrun(const BuiltModel &model) const;
+  void correctPredictions(const BuiltModel &model,
+                          const Assignment &assignment);
+  FailureOr<Assignment> choose();
+  FailureOr<Attempt> judge(FailureOr<BuiltModel> model, const Cost &predicted);
+
+  const Planner &planner;
+  ModuleOp module = *planner.module;
+  Evaluator &evaluator = *planner.evaluator;
+  const Budget &budget;
+  ModelBuilder build;
+  bool trustsLabels = budget.maxDrop.has_value();
+  Problem problem;
+  Goal goal;
+  /// What `problem` was limited to; lower than the budget if that proved loose.
+  double ramAim = budget.maxRam ? *budget.maxRam * planner.ramGain : INFINITY;
+  int ramMisses = 0;
+  /// Whether a model has been built, which shows what predictions leave out.
+  bool isInformed = false;
+};
+
+Planner::Search::Search(const Planner &planner, const Budget &budget,
+                        ModelBuilder build)
+    : planner(planner), budget(budget), build(build) {
+  problem = limitRam(planner.choices.problem, ramAim);
 
   // Costs are weighed as shares of those of the coarsest model.
   Cost unit = evaluate(problem, Assignment(problem.sites.size()));
@@ -146,6 +166,7 @@ LogicalResult Search::prepare(const Platform &platform,
                   .bytes = sizeWeight / std::max(unit.bytes, 1.0)};
   if (budget.maxBytes)
     goal.maxBytes = *budget.maxBytes;
+  goal.maxTime = budget.maxMicroseconds.value_or(INFINITY);
   if (budget.minSqnr)
     goal.maxLoss = toLoss(*budget.minSqnr) / lossMargin;
   // A first guess: classifiers lose about a point at 25 dB, and the drop grows
@@ -156,18 +177,17 @@ LogicalResult Search::prepare(const Platform &platform,
   // Time then only breaks ties, at a loss that nobody can see.
   if (!budget.limitsAccuracy())
     goal.weights = {.time = toLoss(80) * time, .loss = 1};
-  return success();
 }
 
-FailureOr<BuiltModel> Search::buildModel(const Assignment &assignment,
-                                         Evaluator *fitted) {
+FailureOr<BuiltModel> Planner::Search::buildModel(const Assignment &assignment,
+                                                  Evaluator *fitted) {
   OwningOpRef<ModuleOp> trial = module.clone();
-  table.apply(problem, assignment, *trial);
+  planner.choices.apply(problem, assignment, *trial);
   eraseSiteNumbers(*trial);
   return buildCandidate(build, std::move(trial), fitted);
 }
 
-FailureOr<Accuracy> Search::measure(ModuleOp model) {
+FailureOr<Accuracy> Planner::Search::measure(ModuleOp model) {
   FailureOr<Comparison> error =
       evaluator.measure(model, Split::Test, mostMeasured);
   if (failed(error))
@@ -190,7 +210,7 @@ FailureOr<Accuracy> Search::measure(ModuleOp model) {
   return accuracy;
 }
 
-LogicalResult Search::measureDrop(ModuleOp model, Accuracy &accuracy) {
+LogicalResult Planner::Search::measureDrop(ModuleOp model, Accuracy &accuracy) {
   const Samples &heldOut = evaluator.getSamples(Split::Test);
   FailureOr<Comparison> comparison = compareModels(module, model, heldOut);
   if (failed(comparison))
@@ -222,7 +242,7 @@ LogicalResult Search::measureDrop(ModuleOp model, Accuracy &accuracy) {
             "last axis; use --min-sqnr";
 }
 
-double Search::getExcess(const Accuracy &accuracy) const {
+double Planner::Search::getExcess(const Accuracy &accuracy) const {
   double excess = 0;
   if (budget.minSqnr)
     excess = toLoss(accuracy.sqnrBound) / toLoss(*budget.minSqnr);
@@ -235,72 +255,90 @@ double Search::getExcess(const Accuracy &accuracy) const {
   return excess;
 }
 
-/// Whether `model` is within the limits on memory. Corrects the predictions.
-bool Search::checkFit(const BuiltModel &model, const Assignment &assignment) {
-  double unpredicted =
-      problem.fixed.bytes + model.bytes - evaluate(problem, assignment).bytes;
-  bool isSmall = !budget.maxBytes || model.bytes <= *budget.maxBytes;
-  bool isLean = !budget.maxRam || model.getRam() <= *budget.maxRam;
-  if (!isSmall && problem.fixed.bytes > 0)
+double Planner::Search::getOverrun(const BuiltModel &model) const {
+  auto getRatio = [](double amount, auto limit) {
+    return limit ? amount / *limit : 0;
+  };
+  return std::max({getRatio(model.bytes, budget.maxBytes),
+                   getRatio(model.getRam(), budget.maxRam),
+                   getRatio(model.microseconds, budget.maxMicroseconds)});
+}
+
+void Planner::Search::correctPredictions(const BuiltModel &model,
+                                         const Assignment &assignment) {
+  Cost predicted = evaluate(problem, assignment), fixed = problem.fixed;
+  fixed.bytes += model.bytes - predicted.bytes;
+  if (budget.maxBytes && model.bytes > *budget.maxBytes && isInformed)
     goal.maxBytes *= 0.998;
-  if (!isLean) {
+  if (std::optional<double> limit = budget.maxMicroseconds) {
+    // Conditioning adds ops and changes others, so the time is off by a share.
+    double aim = *limit * predicted.time / std::max(model.microseconds, 1e-9);
+    goal.maxTime = isInformed && model.microseconds > *limit
+                       ? 0.98 * std::min(aim, goal.maxTime)
+                   : isInformed ? goal.maxTime
+                                : aim;
+  }
+  if (budget.maxRam && model.getRam() > *budget.maxRam) {
     // An arena's persistent data doesn't shrink with the activations.
     double room = double(*budget.maxRam) - model.getRam() + model.peakRam;
     ramAim *= std::clamp(room / std::max<double>(model.peakRam, 1), 0.0, 0.8);
     // Even a small wide op costs the records of its conversions.
     if (++ramMisses == mostDrafts)
       ramAim = 0;
-    problem = table.getProblem(ramAim);
+    problem = limitRam(planner.choices.problem, ramAim);
   }
-  problem.fixed.bytes = unpredicted;
-  return isSmall && isLean;
+  problem.fixed = fixed;
+  isInformed = true;
 }
 
 /// An assignment for the present goal whose draft fits, if one is found.
-FailureOr<Assignment> Search::choose() {
+FailureOr<Assignment> Planner::Search::choose() {
   for (int draft = 0;; ++draft) {
     Assignment assignment = anneal(problem, goal);
-    if ((!budget.maxBytes && !budget.maxRam) || draft == mostDrafts)
+    if (!budget.limitsResources() || draft == mostDrafts)
       return assignment;
     tfl::ConstantScope scope(module);
     FailureOr<BuiltModel> model = buildModel(assignment, nullptr);
     if (failed(model))
       return failure();
-    // The first draft only tells what the file needs besides constants.
-    bool wasInformed = problem.fixed.bytes > 0;
-    if (checkFit(*model, assignment) && (wasInformed || !budget.maxBytes))
+    // The first draft only tells what the predictions leave out.
+    bool counts = isInformed || (!budget.maxBytes && !budget.maxMicroseconds);
+    correctPredictions(*model, assignment);
+    if (counts && getOverrun(*model) <= 1)
       return assignment;
   }
 }
 
-FailureOr<Attempt> Search::attempt(const Assignment &assignment) {
-  FailureOr<BuiltModel> model = buildModel(assignment, &evaluator);
+FailureOr<Attempt> Planner::Search::judge(FailureOr<BuiltModel> model,
+                                          const Cost &predicted) {
   if (failed(model))
     return failure();
   FailureOr<Accuracy> accuracy = measure(*model->module);
   if (failed(accuracy))
     return failure();
-  Cost predicted = evaluate(problem, assignment);
-  bool fits = checkFit(*model, assignment);
+  double overrun = getOverrun(*model);
   return Attempt{std::move(*model), *accuracy, predicted, getExcess(*accuracy),
-                 fits};
+                 overrun};
 }
 
-std::vector<TradeOff> Search::traceCurve(const Attempt &chosen) {
+std::vector<TradeOff> Planner::Search::traceCurve(const Attempt &chosen) {
   double sqnr = chosen.accuracy.sqnr, bytes = chosen.model.bytes;
-  std::vector<TradeOff> curve = {{sqnr, bytes, chosen.predicted.time, true}};
+  double time = chosen.model.microseconds;
+  std::vector<TradeOff> curve = {{sqnr, bytes, time, true}};
   double correction =
       chosen.predicted.loss > 0 ? toLoss(sqnr) / chosen.predicted.loss : 1;
   for (int step : {-4, -3, -2, -1, 1, 2, 3, 4}) {
     Goal other = {goal.weights};
     if (budget.limitsAccuracy())
       other.maxLoss = toLoss(std::min(sqnr, 60.0) + 3 * step) / correction;
+    else if (budget.maxMicroseconds)
+      other.maxTime = chosen.predicted.time * std::pow(1.12, step);
     else
       other.maxBytes = bytes * std::pow(1.12, step);
     constexpr unsigned fewMoves = 300;
     Cost cost = evaluate(problem, anneal(problem, other, fewMoves));
     TradeOff point = {computeSqnr(1, cost.loss * correction), cost.bytes,
-                      cost.time};
+                      cost.time * time / std::max(chosen.predicted.time, 1e-9)};
     if (llvm::none_of(curve, [&](const TradeOff &known) {
           return std::abs(known.sqnr - point.sqnr) < 0.1;
         }))
@@ -310,7 +348,7 @@ std::vector<TradeOff> Search::traceCurve(const Attempt &chosen) {
   return curve;
 }
 
-LogicalResult Search::explainFailure(const Attempt &nearest) {
+LogicalResult Planner::Search::explainFailure(const Attempt &nearest) {
   SmallVector<std::string> reached = {
       llvm::formatv("{0:f1} dB", nearest.accuracy.sqnrBound)};
   if (budget.maxDrop)
@@ -320,38 +358,40 @@ LogicalResult Search::explainFailure(const Attempt &nearest) {
   if (budget.maxRam)
     reached.push_back(
         llvm::formatv("{0} bytes of RAM", nearest.model.getRam()));
+  if (budget.maxMicroseconds)
+    reached.push_back(llvm::formatv("a predicted {0:F3} ms",
+                                    nearest.model.microseconds / 1000));
   bool lacksRam = budget.maxRam && nearest.model.getRam() > *budget.maxRam;
-  bool lacksRoom = budget.maxBytes && nearest.model.bytes > *budget.maxBytes;
   return emitError(module.getLoc())
          << "the budget can't be met; the best reached is "
          << llvm::join(reached, ", ") << "; loosen the budget"
-         << (lacksRoom ? ", or try --scheme w4a8 --per-tensor, which stores "
-                         "fewer scales"
-                       : "")
-         << (lacksRam && hasFloatIo
+         << (lacksRam && planner.hasFloatIo
                  ? ", or keep float inputs out of RAM with --io-type int8"
                  : "");
 }
 
-FailureOr<BudgetResult> Search::run() {
+FailureOr<Attempt> Planner::Search::run(int allowedBuilds) {
   // Met before unmet; then the cheaper of those met, and the nearer of others.
   auto getRank = [&](const Attempt &attempt) {
-    return std::tuple(!attempt.fits, !attempt.isMet(),
-                      attempt.isMet() ? goal.getObjective(attempt.predicted)
-                      : attempt.fits  ? attempt.excess
-                                      : attempt.model.bytes);
+    return std::tuple(!attempt.fits(), !attempt.isMet(),
+                      attempt.isMet()  ? goal.getObjective(attempt.predicted)
+                      : attempt.fits() ? attempt.excess
+                                       : attempt.overrun);
   };
   std::optional<Attempt> best;
   std::vector<Assignment> tried;
-  for (int builds = 1; builds <= mostBuilds; ++builds) {
+  for (int builds = 1; builds <= allowedBuilds; ++builds) {
     FailureOr<Assignment> assignment = choose();
     if (failed(assignment))
       return failure();
     if (llvm::is_contained(tried, *assignment))
       break;
-    FailureOr<Attempt> latest = attempt(tried.emplace_back(*assignment));
+    tried.push_back(*assignment);
+    FailureOr<Attempt> latest = judge(buildModel(*assignment, &evaluator),
+                                      evaluate(problem, *assignment));
     if (failed(latest))
       return failure();
+    correctPredictions(latest->model, *assignment);
 
     // The margin in dB doubles with each build. The last build aims at zero
     // loss.
@@ -368,29 +408,55 @@ FailureOr<BudgetResult> Search::run() {
     if (best->isMet() && (builds > 1 || !hasSpare))
       break;
   }
-  if (!best->isMet())
-    return explainFailure(*best);
+  return std::move(*best);
+}
 
-  const Accuracy &accuracy = best->accuracy;
-  BudgetResult result = {.heldOutSamples =
+LogicalResult Planner::Search::improve(Attempt &best, ModelRefiner refine) {
+  FailureOr<Attempt> refined = judge(refine(best.model), best.predicted);
+  if (succeeded(refined) && refined->isMet() &&
+      (!best.isMet() || refined->accuracy.sqnr >= best.accuracy.sqnr)) {
+    refined->model.diagnostics = std::move(best.model.diagnostics);
+    best = std::move(*refined);
+  }
+  return refined;
+}
+
+BudgetResult Planner::Search::describe(Attempt chosen) {
+  const Accuracy &accuracy = chosen.accuracy;
+  BudgetResult result = {.model = std::move(chosen.model),
+                         .heldOutSamples =
                              evaluator.getSamples(Split::Test).size(),
                          .sqnr = accuracy.sqnr,
                          .drop = accuracy.drop,
-                         .dropIsOfTop1 = accuracy.dropIsOfTop1,
-                         .curve = traceCurve(*best)};
+                         .dropIsOfTop1 = accuracy.dropIsOfTop1};
   if (budget.maxDrop && accuracy.leastDropBound > *budget.maxDrop)
     result.unconfirmedDrop = accuracy.leastDropBound;
-  result.model = std::move(best->model);
   return result;
 }
 
-FailureOr<BudgetResult>
-litefit::meetBudget(ModuleOp module, Evaluator &evaluator, const Budget &budget,
-                    const Platform &platform, const QuantizeOptions &options,
-                    ModelBuilder build) {
-  OwningOpRef<ModuleOp> numbered = module.clone();
-  Search search(*numbered, evaluator, budget, build);
-  if (failed(search.prepare(platform, options)))
+FailureOr<BudgetResult> Planner::meet(const Budget &budget, ModelBuilder build,
+                                      ModelRefiner refine) const {
+  Search search(*this, budget, build);
+  FailureOr<Attempt> best = search.run(mostBuilds);
+  if (failed(best) ||
+      (refine && best->fits() && failed(search.improve(*best, refine))))
     return failure();
-  return search.run();
+  if (!best->isMet())
+    return search.explainFailure(*best);
+  std::vector<TradeOff> curve = search.traceCurve(*best);
+  BudgetResult result = search.describe(std::move(*best));
+  result.curve = std::move(curve);
+  return result;
+}
+
+FailureOr<std::optional<BudgetResult>>
+Planner::tryToMeet(const Budget &budget, ModelBuilder build) const {
+  // A search that has met its budget by then goes no further.
+  constexpr int fewBuilds = 2;
+  Search search(*this, budget, build);
+  FailureOr<Attempt> best = search.run(fewBuilds);
+  if (failed(best))
+    return failure();
+  return best->isMet() ? std::optional(search.describe(std::move(*best)))
+                       : std::nullopt;
 }

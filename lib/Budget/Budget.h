@@ -3,11 +3,10 @@
 #ifndef LITEFIT_BUDGET_BUDGET_H
 #define LITEFIT_BUDGET_BUDGET_H
 
+#include "Budget/Choices.h"
 #include "Budget/ModelBuilder.h"
-#include "Quantize/Options.h"
 
 namespace litefit {
-class Platform;
 
 struct Budget {
   /// That a search among precisions needs.
@@ -19,9 +18,12 @@ struct Budget {
   std::optional<uint64_t> maxBytes;
   /// Of the arena where the target has one, else of activations at their peak.
   std::optional<uint64_t> maxRam;
+  /// Of one run, as the targets' costs predict it.
+  std::optional<double> maxMicroseconds;
 
   bool limitsAccuracy() const { return minSqnr || maxDrop; }
-  bool isSet() const { return limitsAccuracy() || maxBytes || maxRam; }
+  bool limitsResources() const { return maxBytes || maxRam || maxMicroseconds; }
+  bool isSet() const { return limitsAccuracy() || limitsResources(); }
   /// Counting wrong answers takes more samples than measuring noise does.
   size_t getSamplesPerTest() const { return maxDrop ? 2 : 4; }
 };
@@ -41,18 +43,41 @@ struct BudgetResult {
   /// If the samples are too few to show a drop within the budget, the least
   /// that they could show.
   std::optional<double> unconfirmedDrop;
-  /// Predicted, by rising SQNR, but for the chosen point's SQNR and bytes.
+  /// Predicted, by rising SQNR, but for the chosen point.
   std::vector<TradeOff> curve;
 };
 
-/// Chooses a precision for each op of the calibrated `module` that has none.
-/// With a limit on accuracy it minimizes the time on `platform`, and otherwise
-/// the error. If the budget can't be met, the error states the best reached.
-FailureOr<BudgetResult> meetBudget(ModuleOp module, Evaluator &evaluator,
+/// Chooses the precision and the granularity of each op of a calibrated module
+/// that has none yet, by their costs on the devices that can run it.
+class Planner {
+public:
+  /// Measures what each choice costs. `inStages` is whether the model will be
+  /// split, so that an op can go to any device.
+  static FailureOr<Planner> create(ModuleOp module, Evaluator &evaluator,
                                    const Budget &budget,
                                    const Platform &platform,
                                    const QuantizeOptions &options,
-                                   ModelBuilder build);
+                                   bool inStages);
+
+  /// With a limit on accuracy it minimizes the time, and otherwise the error.
+  /// `budget` limits the same things as the one that it was created with. If it
+  /// can't be met, the error states the best reached. `refine` may be null.
+  FailureOr<BudgetResult> meet(const Budget &budget, ModelBuilder build,
+                               ModelRefiner refine) const;
+  /// What `meet` gives without `refine`, if it finds that soon.
+  FailureOr<std::optional<BudgetResult>> tryToMeet(const Budget &budget,
+                                                   ModelBuilder build) const;
+
+private:
+  class Search;
+
+  OwningOpRef<ModuleOp> module;
+  Evaluator *evaluator;
+  budget::Choices choices;
+  /// The live activations that fit in a byte of `maxRam`.
+  double ramGain;
+  bool hasFloatIo;
+};
 
 } // namespace litefit
 

@@ -4,10 +4,11 @@ add_litefit_library(Annealing Annealing.cpp HOT NO_PCH)
 
 add_litefit_library(Budget
   Budget.cpp
-  Costs.cpp
+  Choices.cpp
   ModelBuilder.cpp
   Noise.cpp
   Passes.cpp
+  PlanPrecision.cpp
   RoundingLosses.cpp
   Sites.cpp
   Widening.cpp

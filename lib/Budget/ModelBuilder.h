@@ -16,6 +16,7 @@ struct BuiltModel {
   /// Only a budget needs these.
   uint64_t bytes = 0, peakRam = 0;
   std::optional<uint64_t> arena;
+  double microseconds = 0;
   /// What building it had to say, which matters only if it is chosen.
   std::vector<Diagnostic> diagnostics;
 
@@ -28,6 +29,9 @@ struct BuiltModel {
 /// pipeline. With no evaluator it is a quick draft, good for its sizes.
 using ModelBuilder =
     function_ref<FailureOr<BuiltModel>(OwningOpRef<ModuleOp>, Evaluator *)>;
+
+/// Makes a finished model again from its `prepared` form, with more effort.
+using ModelRefiner = function_ref<FailureOr<BuiltModel>(const BuiltModel &)>;
 
 /// Calls `build`, and holds its warnings and notes back in the result.
 FailureOr<BuiltModel> buildCandidate(ModelBuilder build,

@@ -115,7 +115,7 @@ static FailureOr<std::vector<double>> measureGroups(ActivationTrials &trials,
 
 /// The power of the noise that rounding its weights adds to each element of an
 /// op's result, in units of a twelfth. Bias correction removes the mean's part.
-static double getWeightNoise(Operation *op,
+static double getWeightNoise(Operation *op, bool perTensor,
                              const DenseMap<Value, Moments> &moments) {
   ArrayRef<float> weights = tfl::viewFloats(getConstantWeights(op)->get());
   const tfl::WeightsLayout &layout = tfl::getSpec(op)->weights;
@@ -124,7 +124,7 @@ static double getWeightNoise(Operation *op,
   tfl::ConstOp constant = tfl::getDenseConstant(getConstantWeights(op)->get());
   ArrayRef<int64_t> shape = constant.getType().getShape();
   int axis = layout.axis < std::ssize(shape) ? layout.axis : -1;
-  WeightGrid grid = fitGrid(constant, {.axis = axis});
+  WeightGrid grid = fitGrid(constant, {.axis = perTensor ? -1 : axis});
   double power = 0;
   for (double scale : grid.scales)
     power += scale * scale / grid.scales.size();
@@ -175,11 +175,13 @@ FailureOr<NoiseProfile> NoiseProfile::measure(ModuleOp module, unsigned sites,
       if (!site)
         continue;
       double step = group.type.getScale();
+      auto getLoss = [&, loss = loss](bool perTensor) {
+        return loss * getWeightNoise(op, perTensor, *moments) / (step * step);
+      };
       if (isRecurrent(op))
-        profile.weights[*site] = loss;
+        profile.weights[*site] = {loss, loss};
       else if (getConstantWeights(op))
-        profile.weights[*site] =
-            loss * getWeightNoise(op, *moments) / (step * step);
+        profile.weights[*site] = {getLoss(false), getLoss(true)};
     }
   }
   for (Value value : wiring.getValues())

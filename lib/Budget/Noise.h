@@ -12,14 +12,19 @@ class Evaluator;
 
 namespace litefit::budget {
 
+/// The loss from an op's weights in int8.
+struct WeightNoise {
+  double perChannel = 0, perTensor = 0;
+};
+
 struct NoiseProfile {
   /// `module` is float, with numbered sites, ranges and int8 precisions.
   static FailureOr<NoiseProfile> measure(ModuleOp module, unsigned sites,
                                          Evaluator &evaluator);
 
   std::vector<NoiseSource> activations;
-  /// By site: the loss from its weights in int8; none if that is not known.
-  std::vector<std::optional<double>> weights;
+  /// By site; none if it is not known.
+  std::vector<std::optional<WeightNoise>> weights;
   /// By site: how often it runs for one sample.
   std::vector<double> runs;
 };

@@ -60,10 +60,6 @@ void Histogram::merge(Histogram other) {
 
 double Histogram::getBinWidth() const { return std::ldexp(1.0, exponent); }
 
-double Histogram::getLowerEdge(size_t bin) const {
-  return (double(bin) - binsPerSide) * getBinWidth();
-}
-
 Range Histogram::findPercentileRange(Range range, double tail) const {
   if (counts.empty())
     return range;

@@ -24,7 +24,6 @@ struct Histogram {
   void merge(Histogram other);
 
   double getBinWidth() const;
-  double getLowerEdge(size_t bin) const;
 
   /// `range` without the share `tail` of all values at each end.
   tfl::Range findPercentileRange(tfl::Range range, double tail) const;

@@ -21,6 +21,8 @@ add_litefit_library(Driver
   Pipeline/CompilePipeline.cpp
   Pipeline/FinishingPasses.cpp
   Pipeline/OldRuntime.cpp
+  Pipeline/OtherBudgets.cpp
+  Pipeline/Placing.cpp
   Pipeline/QuantizeLanguageModel.cpp
   Pipeline/QuantizeModel.cpp
   Pipeline/RecipePasses.cpp

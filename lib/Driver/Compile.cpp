@@ -11,6 +11,7 @@
 #include "Driver/Reports.h"
 #include "Driver/Stages.h"
 #include "Flatbuffer/ModelFile.h"
+#include "Place/Runs.h"
 #include "Support/Error.h"
 #include "Support/Files.h"
 
@@ -50,6 +51,8 @@ private:
   std::shared_ptr<CompileState> state;
   OwningOpRef<ModuleOp> module;
   std::optional<BundleOutput> bundle;
+  /// What the summary predicts times for.
+  std::optional<Platform> timedOn;
 };
 } // namespace
 
@@ -100,8 +103,19 @@ LogicalResult Compilation::openBundle() {
 LogicalResult Compilation::runPipeline() {
   if (!(module = job.readModel(options.model)) || failed(openBundle()))
     return failure();
+  // A C array is not for stock LiteRT, and `keep` has nothing to compare.
+  if (state->platform ||
+      (options.quantize.scheme != Scheme::Keep && !isCArray(options.output))) {
+    timedOn = state->platform ? *state->platform
+                              : llvm::cantFail(Platform::load(stockTarget));
+    state->report.time = {.source = predictTime(*module, *timedOn),
+                          .isStock = !state->platform,
+                          .isEstimate = timedOn->hasEstimatedCosts()};
+  }
   // Simplification widens the weights of a model that came quantized.
-  state->report.sourceIsFloat = findSchemes(*module).empty();
+  state->report.sourceIsFloat =
+      llvm::all_of(findSchemes(*module),
+                   [](Scheme scheme) { return scheme == Scheme::Fp16; });
   PassManager passes(module->getContext());
   // The last pass verifies the result.
   passes.enableVerifier(false);
@@ -142,8 +156,7 @@ LogicalResult Compilation::measureForPage() {
 
 LogicalResult Compilation::write() {
   SmallVector<CMacro> macros;
-  if (llvm::is_contained({ModelForm::CSource, ModelForm::CHeader},
-                         getModelForm(options.output)))
+  if (isCArray(options.output))
     macros = getArenaMacros(*module, state->platform);
   if (failed(bundle ? bundle->write(*module, options.output)
                     : writeModelFile(*module, options.output, {}, macros)))
@@ -164,6 +177,8 @@ LogicalResult Compilation::write() {
   report.warnings = job.getWarnings();
   report.notes = job.getNotes();
   report.describe(*module);
+  if (timedOn)
+    report.time->output = predictTime(*module, *timedOn);
   if (options.reports.empty())
     return success();
   addOps(report.sections, *module);

@@ -10,7 +10,8 @@ using namespace litefit;
 
 bool litefit::limitsOnlyArena(const CompileOptions &options) {
   const Budget &budget = options.budget;
-  if (!budget.maxRam || budget.maxBytes || budget.limitsAccuracy())
+  if (!budget.maxRam || budget.maxBytes || budget.maxMicroseconds ||
+      budget.limitsAccuracy())
     return false;
   // A target that doesn't load is reported where it is needed.
   std::optional<Platform> platform =

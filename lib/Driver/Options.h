@@ -14,8 +14,8 @@
 
 namespace litefit {
 
-enum class Effort { Fast, Full };
-inline constexpr llvm::StringLiteral effortNames[] = {"fast", "full"};
+enum class Effort { Fast, Full, Max };
+inline constexpr llvm::StringLiteral effortNames[] = {"fast", "full", "max"};
 
 struct CompileOptions {
   std::string model, output;

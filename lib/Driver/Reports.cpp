@@ -3,14 +3,12 @@
 #include "Driver/Reports.h"
 
 #include "Driver/Placement.h"
+#include "Place/Runs.h"
 #include "Report/Inventory.h"
 #include "Report/ReportFile.h"
 
 using namespace litefit;
 namespace json = llvm::json;
-
-/// What LiteRT runs a model with, unless told otherwise.
-static const std::string stockTarget = "xnnpack";
 
 bool litefit::includesPage(ArrayRef<std::string> reports) {
   return llvm::any_of(reports, isPage);
@@ -19,15 +17,13 @@ bool litefit::includesPage(ArrayRef<std::string> reports) {
 LogicalResult litefit::addPrediction(json::Object &report, ModuleOp module,
                                      ModuleOp reference,
                                      ArrayRef<std::string> targets, Job &job) {
-  llvm::Expected<Platform> platform =
-      Platform::load(targets.empty() ? ArrayRef(stockTarget) : targets);
+  llvm::Expected<Platform> platform = Platform::loadOrStock(targets);
   if (!platform)
     return job.check(platform.takeError());
   json::Object placement = describePlacement(module, *platform);
   placement["assumed"] = targets.empty();
   if (reference)
-    placement["reference_microseconds"] =
-        describePlacement(reference, *platform)["microseconds"];
+    placement["reference_microseconds"] = predictTime(reference, *platform);
   report["placement"] = std::move(placement);
   return success();
 }

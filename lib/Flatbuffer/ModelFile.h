@@ -16,6 +16,10 @@ namespace litefit {
 /// The forms of a model, as the extension of a path names them.
 enum class ModelForm { Flatbuffer, Text, CSource, CHeader };
 ModelForm getModelForm(llvm::StringRef path);
+inline bool isCArray(llvm::StringRef path) {
+  ModelForm form = getModelForm(path);
+  return form == ModelForm::CSource || form == ModelForm::CHeader;
+}
 
 /// Parses and checks the MLIR text in the main buffer of `sources`.
 mlir::OwningOpRef<mlir::ModuleOp> parseModel(const llvm::SourceMgr &sources,

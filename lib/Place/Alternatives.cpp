@@ -54,11 +54,16 @@ static OwningOpRef<func::FuncOp> outline(Operation *op) {
   return function;
 }
 
-OpPlacement place::placeAlone(Operation *op, const Platform &platform) {
+SmallVector<OpPlacement> place::findPlacements(Operation *op,
+                                               const Platform &platform) {
   OwningOpRef<func::FuncOp> alone = outline(op);
+  SmallVector<OpPlacement> placements;
   for (auto [index, device] : llvm::enumerate(platform.getDevices()))
     if (OwningOpRef<func::FuncOp> alternative = makeAlternative(*alone, device))
-      return {unsigned(index), computeCost(*alternative, device)};
-  return {unsigned(platform.getAccelerators().size()),
-          computeCost(*alone, platform.getCpu())};
+      placements.push_back(
+          {unsigned(index), computeCost(*alternative, device)});
+  if (placements.empty())
+    placements.push_back({unsigned(platform.getAccelerators().size()),
+                          computeCost(*alone, platform.getCpu())});
+  return placements;
 }

@@ -23,9 +23,10 @@ struct OpPlacement {
   double microseconds;
 };
 
-/// The first device that has an alternative for `op` alone, as partitioners go,
-/// and the cost of that alternative. An op that has none is left to the CPU.
-OpPlacement placeAlone(Operation *op, const Platform &platform);
+/// Each device that has an alternative for `op` alone, in the order in which
+/// they claim ops, and its cost there. An op that has none is left to the CPU.
+SmallVector<OpPlacement> findPlacements(Operation *op,
+                                        const Platform &platform);
 
 } // namespace litefit::place
 

@@ -10,6 +10,7 @@ namespace litefit {
 #define GEN_PASS_DEF_APPLYREWRITESPASS
 #define GEN_PASS_DEF_AVOIDFAULTSPASS
 #define GEN_PASS_DEF_REDUCERANKPASS
+#define GEN_PASS_DEF_SPEEDUPOPSPASS
 #include "Place/Passes.h.inc"
 } // namespace litefit
 
@@ -25,6 +26,11 @@ struct ApplyRewritesPass
 };
 
 struct AvoidFaultsPass : litefit::impl::AvoidFaultsPassBase<AvoidFaultsPass> {
+  using Base::Base;
+  void runOnOperation() override;
+};
+
+struct SpeedUpOpsPass : litefit::impl::SpeedUpOpsPassBase<SpeedUpOpsPass> {
   using Base::Base;
   void runOnOperation() override;
 };
@@ -84,4 +90,15 @@ void ReduceRankPass::runOnOperation() {
         predictPartitions(subgraph, *platform).microseconds)
       subgraph.getBody().takeBody(reduced->getBody());
   }
+}
+
+void SpeedUpOpsPass::runOnOperation() {
+  // Not loadPlatform: no later pass should take these for the model's targets.
+  llvm::Expected<Platform> platform = Platform::loadOrStock(deviceSpecs);
+  if (!platform) {
+    emitError(getOperation().getLoc(), toString(platform.takeError()));
+    return signalPassFailure();
+  }
+  for (func::FuncOp subgraph : getSubgraphs(getOperation()))
+    speedUpFor(platform->getDevices().front(), subgraph);
 }

@@ -26,6 +26,7 @@ add_litefit_library(Place
   Rewrites/Arithmetic.cpp
   Rewrites/Constants.cpp
   Rewrites/Emitter.cpp
+  Rewrites/FoldWidth.cpp
   Rewrites/Functions.cpp
   Rewrites/Layers.cpp
   Rewrites/Layout.cpp

@@ -21,6 +21,8 @@ struct PlaceOptions {
   bool willSplit = false;
   /// No quantized op may become a float one.
   bool integerOnly = false;
+  /// A budget has chosen the types, and speed is no reason to change them.
+  bool keepsTypes = false;
 };
 
 /// Leaves one model again, with each op's planned `tac.device`.

@@ -114,7 +114,9 @@ def PickSubgraphsPass : PlacePass<"tfl-pick-subgraphs"> {
     Option<"oneFile", "one-file", "bool", "false",
            "Choose only what the devices' own partitioners will do">,
     Option<"integerOnly", "integer-only", "bool", "false",
-           "Never turn a quantized op into a float one">
+           "Never turn a quantized op into a float one">,
+    Option<"keepTypes", "keep-types", "bool", "false",
+           "Do so only to run the op at all, or on a device that is preferred">
   ];
 }
 
@@ -132,6 +134,16 @@ def AvoidFaultsPass : PlacePass<"tfl-avoid-faults"> {
   let description = [{
     In one file a device also claims ops that were planned for the CPU, and the
     conversions of their constants.
+  }];
+  let options = [DeviceSpecs];
+}
+
+def SpeedUpOpsPass : PlacePass<"tfl-speed-up-ops"> {
+  let summary = "Rewrite the ops that are slow on a device or fall off it";
+  let description = [{
+    All of placement that a model with no `--target` gets. No op changes its
+    type, and none is rewritten for less than 5 microseconds. The device is the
+    first one given, or else `xnnpack`.
   }];
   let options = [DeviceSpecs];
 }

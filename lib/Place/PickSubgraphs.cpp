@@ -107,7 +107,11 @@ PickSubgraphsPass::findCandidates(func::CallOp call,
     return candidates;
   }
   prefer(candidates, runs);
-  if (platform.isIntegerOnly() || platform.isMicrocontroller())
+  auto isPreferred = [](const Target &device) {
+    return device.getPartitionRule().prefersDevice;
+  };
+  if (platform.isIntegerOnly() || platform.isMicrocontroller() ||
+      (keepTypes && llvm::none_of(platform.getAccelerators(), isPreferred)))
     prefer(candidates, keepsType);
   return candidates;
 }

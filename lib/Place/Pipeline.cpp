@@ -18,8 +18,9 @@ void litefit::buildPlacePipeline(OpPassManager &pm,
   pm.addPass(createRaiseTargetSubgraphsPass());
   pm.addPass(createGetAlternativeSubgraphPass({targets}));
   pm.addPass(createComputeCostPass());
-  pm.addPass(createPickSubgraphsPass(
-      {.oneFile = !options.willSplit, .integerOnly = options.integerOnly}));
+  pm.addPass(createPickSubgraphsPass({.oneFile = !options.willSplit,
+                                      .integerOnly = options.integerOnly,
+                                      .keepTypes = options.keepsTypes}));
   pm.addPass(createInlineSubgraphsPass());
   pm.addPass(createAvoidFaultsPass());
   pm.addPass(createOrderOpsPass());

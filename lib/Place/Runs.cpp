@@ -61,3 +61,7 @@ SubgraphRuns litefit::countRuns(ModuleOp module) {
   }
   return runs;
 }
+
+double litefit::predictTime(ModuleOp module, const Platform &platform) {
+  return PlacementReport(module, platform, countRuns(module)).getMicroseconds();
+}

@@ -11,6 +11,10 @@ namespace litefit {
 /// what CALL_ONCE calls as already done.
 SubgraphRuns countRuns(mlir::ModuleOp module);
 
+/// The microseconds of those runs, as the platform's partitioners will place
+/// them.
+double predictTime(mlir::ModuleOp module, const Platform &platform);
+
 } // namespace litefit
 
 #endif // LITEFIT_PLACE_RUNS_H

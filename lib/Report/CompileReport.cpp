@@ -74,6 +74,11 @@ json::Object CompileReport::toJSON() const {
     report["widening"] =
         json::Object{{"ops", widening->ops},
                      {"sqnr_before_db", widening->worstBefore.getSqnr()}};
+  if (time)
+    report["predicted_time"] =
+        json::Object{{"microseconds", time->output},
+                     {"source_microseconds", time->source},
+                     {"estimated", time->isEstimate}};
   report["outputs"] = describeOutputs(outputs);
   report["warnings"] = json::Array(llvm::map_range(warnings, toUtf8));
   report["notes"] = json::Array(llvm::map_range(notes, toUtf8));
@@ -128,6 +133,12 @@ void CompileReport::printSummary(raw_ostream &os) const {
   os << llvm::formatv("Size    {0} -> {1} ({2:p0})\n", formatBytes(modelBytes),
                       formatBytes(outputBytes),
                       double(outputBytes) / std::max<uint64_t>(modelBytes, 1));
+  if (time)
+    os << llvm::formatv(
+        "Time    {0:F3} ms -> {1:F3} ms, {2} for {3}\n", time->source / 1000,
+        time->output / 1000, time->isEstimate ? "estimated" : "predicted",
+        time->isStock ? "LiteRT on one thread of this kind of processor"
+                      : "the targets");
   os << "Ops     " << ops.summarize() << '\n';
   printLines(summarize(fallbacks), os);
   if (widening)

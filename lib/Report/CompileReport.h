@@ -41,6 +41,14 @@ struct CompileReport {
   llvm::json::Array signatures;
   std::vector<Fallback> fallbacks;
   std::optional<Widening> widening;
+  /// Predicted, in microseconds, for the model as it came and as it is written.
+  struct Time {
+    double source = 0, output = 0;
+    /// On stock LiteRT, as no target was named.
+    bool isStock = false;
+    bool isEstimate = false;
+  };
+  std::optional<Time> time;
   std::vector<OutputError> outputs;
   std::vector<std::string> warnings, notes;
 

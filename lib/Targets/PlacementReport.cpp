@@ -73,7 +73,7 @@ json::Object PlacementReport::toJSON() const {
                      {"unproven", device.isUnproven()},
                      {"cost_source", toUtf8(device.getCostSource())}});
   return json::Object{{"partitions", countPartitions()},
-                      {"microseconds", sum(&Partitioning::microseconds)},
+                      {"microseconds", getMicroseconds()},
                       {"cpu_microseconds", sum(&Partitioning::cpuMicroseconds)},
                       {"estimated", platform.hasEstimatedCosts()},
                       {"uncounted_loops", uncountedLoops},
@@ -144,8 +144,7 @@ void PlacementReport::printOps(raw_ostream &out, StringRef heading,
 
 void PlacementReport::print(raw_ostream &out, size_t mostReasons) const {
   out << "Predicted time: "
-      << formatPredictedTime(sum(&Partitioning::microseconds),
-                             platform.hasEstimatedCosts());
+      << formatPredictedTime(getMicroseconds(), platform.hasEstimatedCosts());
   if (!platform.getAccelerators().empty())
     out << ", against "
         << formatPredictedTime(sum(&Partitioning::cpuMicroseconds),

@@ -24,6 +24,7 @@ public:
   PlacementReport(mlir::ModuleOp module, const Platform &platform,
                   const SubgraphRuns &counted);
 
+  double getMicroseconds() const { return sum(&Partitioning::microseconds); }
   llvm::json::Object toJSON() const;
 
   /// Lists at most `mostReasons` of the ops that are off their device.

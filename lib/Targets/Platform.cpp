@@ -37,6 +37,20 @@ llvm::Expected<Platform> Platform::load(llvm::ArrayRef<std::string> names) {
   return platform;
 }
 
+llvm::Expected<Platform>
+Platform::loadOrStock(llvm::ArrayRef<std::string> names) {
+  return load(names.empty() ? llvm::ArrayRef(stockTarget) : names);
+}
+
+double Platform::getConversionCost(mlir::Type from, mlir::Type to) const {
+  // The CPU follows the accelerators.
+  return llvm::find_if(getAccelerators(),
+                       [&](const Target &device) {
+                         return device.supportsConversion(from, to);
+                       })
+      ->getConversionCost(from, to);
+}
+
 const Target *Platform::lookup(llvm::StringRef name) const {
   const Target *found = llvm::find_if(
       devices, [&](const Target &device) { return device.isCalled(name); });

@@ -7,6 +7,9 @@
 
 namespace litefit {
 
+/// What LiteRT runs a model with, unless told otherwise.
+inline const std::string stockTarget = "xnnpack";
+
 /// The devices that one model may run on.
 class Platform {
 public:
@@ -14,6 +17,10 @@ public:
   /// among them, else the first accelerator's host: LiteRT's kernels beside
   /// XNNPACK, a Cortex-M beside an Ethos-U. With no names it is `cpu` alone.
   static llvm::Expected<Platform> load(llvm::ArrayRef<std::string> names);
+
+  /// The same, but with no names it is stock LiteRT on this processor.
+  static llvm::Expected<Platform>
+  loadOrStock(llvm::ArrayRef<std::string> names);
 
   /// The accelerators in the order given, then the CPU.
   llvm::ArrayRef<Target> getDevices() const { return devices; }
@@ -33,6 +40,9 @@ public:
   bool isIntegerOnly() const;
   bool isMicrocontroller() const;
   bool hasEstimatedCosts() const;
+
+  /// On the first device that can convert a tensor of type `from` to `to`.
+  double getConversionCost(mlir::Type from, mlir::Type to) const;
 
 private:
   llvm::SmallVector<Target> devices;

@@ -16,10 +16,6 @@ static constexpr StringRef rewriteNames[] = {
 
 ArrayRef<StringRef> litefit::getRewriteNames() { return rewriteNames; }
 
-StringRef litefit::stringifyRewrite(Rewrite rewrite) {
-  return getRewriteNames()[size_t(rewrite)];
-}
-
 std::optional<Rewrite> litefit::symbolizeRewrite(StringRef name) {
   const StringRef *found = llvm::find(rewriteNames, name);
   if (found == std::end(rewriteNames))

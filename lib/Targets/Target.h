@@ -26,7 +26,6 @@ enum class Rewrite {
 };
 
 llvm::ArrayRef<llvm::StringRef> getRewriteNames();
-llvm::StringRef stringifyRewrite(Rewrite rewrite);
 std::optional<Rewrite> symbolizeRewrite(llvm::StringRef name);
 
 /// Which of the runs of ops that a device could take it does take, in each

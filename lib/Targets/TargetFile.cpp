@@ -9,6 +9,8 @@
 #include "llvm/Support/Path.h"
 #include "llvm/TargetParser/Host.h"
 
+#include <map>
+#include <mutex>
 #include <set>
 
 using namespace litefit;
@@ -86,10 +88,22 @@ std::optional<TargetDescription> Reader::loadNamedBy(const TomlTable &table,
 
 TargetDescription Reader::loadBase() {
   static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  if (std::optional<TomlTable> table = root.getTable("extends_on"))
-    for (StringRef feature : table->getKeys())
-      if (features.lookup(feature))
-        return loadNamedBy(*table, feature).value_or(TargetDescription());
+  if (std::optional<TomlTable> table = root.getTable("extends_on")) {
+    std::string best;
+    size_t mostNeeded = 0;
+    for (StringRef key : table->getKeys()) {
+      SmallVector<StringRef> needed;
+      llvm::SplitString(key, needed);
+      if (needed.size() > mostNeeded &&
+          llvm::all_of(needed,
+                       [](StringRef name) { return features.lookup(name); })) {
+        best = key;
+        mostNeeded = needed.size();
+      }
+    }
+    if (mostNeeded > 0)
+      return loadNamedBy(*table, best).value_or(TargetDescription());
+  }
   return loadNamedBy(root, "extends").value_or(TargetDescription());
 }
 
@@ -316,6 +330,21 @@ static llvm::Expected<TargetDescription> parse(StringRef text, StringRef path,
   return Reader(*root, path, depth).read();
 }
 
+/// Each pass of a compile asks for its targets again, and parsing one takes
+/// longer than most of those passes.
+static llvm::Expected<TargetDescription>
+parseOnce(const BuiltinTarget &target) {
+  static std::recursive_mutex mutex;
+  static std::map<StringRef, TargetDescription> parsed;
+  std::lock_guard lock(mutex);
+  if (auto found = parsed.find(target.name); found != parsed.end())
+    return found->second;
+  llvm::Expected<TargetDescription> fresh = parse(target.text, target.name, 0);
+  if (fresh)
+    parsed[target.name] = *fresh;
+  return fresh;
+}
+
 /// A relative path starts at `folder`.
 static llvm::Expected<TargetDescription>
 load(StringRef nameOrPath, StringRef folder, unsigned depth) {
@@ -324,7 +353,7 @@ load(StringRef nameOrPath, StringRef folder, unsigned depth) {
     return makeError("'{0}' leads back to itself", nameOrPath);
   for (const BuiltinTarget &builtin : getBuiltinTargets())
     if (isSameName(builtin.name, nameOrPath))
-      return parse(builtin.text, builtin.name, 0);
+      return parseOnce(builtin);
 
   llvm::SmallString<128> path(nameOrPath);
   if (!folder.empty())

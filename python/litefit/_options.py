@@ -31,7 +31,7 @@ class CalibrateOptions(SampleOptions, total=False):
 
 class CompileOptions(CalibrateOptions, total=False):
     scheme: Literal["int8", "int16x8", "w4a8", "dynamic", "w8", "w4", "fp16", "keep"]
-    effort: Literal["fast", "full"]
+    effort: Literal["fast", "full", "max"]
     integer_only: bool
     io_type: Literal["float32", "int8", "uint8", "int16"]
     per_tensor: bool
@@ -50,6 +50,7 @@ class CompileOptions(CalibrateOptions, total=False):
     max_drop: float
     max_size: int | str
     max_ram: int | str
+    max_latency: float | str
     target: StrPath | Sequence[StrPath]
     pin: Mapping[str, str]
     split: StrPath

@@ -163,3 +163,46 @@ def test_times_include_the_targets_rewrites(compile_model, new_path, rng, rewrit
     samples = rng.uniform(-1, 1, (64, 64)).astype(np.float32)
     done = compile_model(m, "--min-sqnr", 25, "--target", target, data=samples)
     assert ("CONV_2D" in count_ops(done.output)) == bool(rewrites)
+
+
+def test_latency_alone_maximizes_accuracy(within):
+    target = "--target", "xnnpack-vnni"
+    fastest = within(*target, "--min-sqnr", 10)[2]["placement"]["microseconds"]
+    scores = []
+    for limit in (1.3 * fastest, 10 * fastest):
+        _, found, report = within(*target, "--max-latency", f"{limit}us")
+        assert report["placement"]["microseconds"] <= limit
+        assert report["budget"]["max_microseconds"] == pytest.approx(limit)
+        scores.append(found)
+    assert scores[1] > scores[0] + 20
+
+
+def test_all_limits_hold_together(within):
+    limits = "--min-sqnr 22 --max-size 90KB --max-ram 40KB --max-latency 2"
+    size, found, report = within(*limits.split())
+    assert found > 21 and size <= 90_000
+    assert report["budget"]["peak_ram_bytes"] <= 40_000
+    assert report["predicted_time"]["microseconds"] <= 2000
+
+
+def test_an_impossible_latency_states_the_best(compile_model, model):
+    flags = ["--effort", "fast", "--max-latency"]
+    done = compile_model(model, *flags, "1us", data=images(0, 16), status=1)
+    assert re.search(r"can't be met; .* a predicted [\d.]+ ms", done.stderr)
+    assert "not a time" in compile_model(model, *flags, "soon", status=2).stderr
+
+
+def test_a_tight_size_gives_up_the_scales_of_channels(within, compile_model, model):
+    flags = ["--effort", "fast", "--scheme", "w4a8"]
+    by_channel = compile_model(model, *flags, data=images(0)).output.stat().st_size
+    assert within("--max-size", by_channel - 2000)[0] <= by_channel - 2000
+
+
+def test_the_flags_of_a_candidate_give_it(within, new_path):
+    _, _, report = within("--min-sqnr", 30, "--report", new_path(".html"))
+    candidates = report["budget"]["candidates"]
+    (chosen,) = (point for point in candidates if point["chosen"])
+    assert chosen["flags"] == "--min-sqnr 30" and len(candidates) > 2
+    for point in candidates:
+        size, _, again = within(*point["flags"].split())
+        assert (size, again["budget"]["sqnr_db"]) == (point["bytes"], point["sqnr_db"])

@@ -13,6 +13,7 @@ from support import Model, Runner, Type, count_ops, operators, sqnr
 from support import litefit as run_litefit
 from support.tools import cxx_compiler
 
+ALL_INT8 = ["--effort", "fast", "--scheme", "int8"]
 # By the rewrite that makes it legal on an Ethos-U: an input's shape and an op on it.
 SPLITTERS = {
     "split-mean": ([1, 4, 4, 600], lambda m, x: m.op("MEAN", [x, [1, 3]])),
@@ -75,13 +76,43 @@ def test_vela_takes_a_model_that_it_would_split(compile_model, rng, rewrite):
 @pytest.mark.parametrize("target", ["xnnpack-plain", "xnnpack-vnni"])
 def test_xnnpack_is_not_split(compile_model, rng, target):
     model, samples = with_prelu(rng)
-    plain = compile_model(model, "--effort", "fast", data=samples).output
+    plain = compile_model(model, *ALL_INT8, data=samples).output
     placed = compile_model(
         model, "--effort", "fast", "--target", target, data=samples
     ).output
     assert (Runner(plain).partitions, Runner(placed).partitions) == (2, 1)
     assert score(model, placed, samples) > score(model, plain, samples) - 1
     assert placed.stat().st_size < 1.3 * plain.stat().st_size
+
+
+def test_a_layer_is_float_before_its_weights_are_fitted(compile_model, rng):
+    model, samples = with_prelu(rng)
+    flags = ["--target", "xnnpack-plain", "--print-ir-after", "tfl-plan-precision"]
+    done = compile_model(model, "--effort", "fast", *flags, data=samples)
+    layers = re.findall(r"tfl.conv_2d .*", done.stderr)
+    assert len(layers) == 2
+    assert all("placed in float" in layer and "!quant" not in layer for layer in layers)
+    assert {x[0].type for n, x, _ in operators(done.output) if n == "CONV_2D"} == {
+        Type.FLOAT32
+    }
+
+
+@pytest.mark.parametrize(
+    ("target", "channels", "expected"),
+    [("xeon", 16, Type.INT8), ("amx", 16, Type.FLOAT32), ("amx", 256, Type.INT8)],
+)
+def test_amx_gains_only_on_wide_layers(compile_model, rng, target, channels, expected):
+    m = Model()
+    y = m.input([1, 16, 16, channels], name="x")
+    for _ in range(8):
+        filters = rng.standard_normal((channels, 1, 1, channels)) / np.sqrt(channels)
+        y = m.op(
+            "CONV_2D", [y, filters, np.ones(channels)], fused_activation_function="RELU"
+        )
+    m.output(y)
+    flags = ["--default-range=-6,6", "--target", f"xnnpack-{target}"]
+    output = compile_model(m, *flags).output
+    assert {x[0].type for n, x, _ in operators(output) if n == "CONV_2D"} == {expected}
 
 
 def test_the_analyzer_accepts_a_model_for_the_older_gpu(compile_model, rng):
@@ -127,7 +158,7 @@ def test_an_integer_only_device_gets_no_int16_that_it_refuses(compile_model, rng
 
 def test_keep_places_a_quantized_model(compile_model, rng):
     model, samples = with_prelu(rng)
-    plain = compile_model(model, "--effort", "fast", data=samples).output
+    plain = compile_model(model, *ALL_INT8, data=samples).output
     placed = compile_model(plain, "--scheme", "keep", "--target", "xnnpack").output
     assert Runner(placed).partitions == 1
     assert score(model, placed, samples) > score(model, plain, samples) - 1

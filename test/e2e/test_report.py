@@ -145,7 +145,8 @@ def test_the_page_of_a_compile(compile_with_reports, browse, model, data):
         seen.tiles = texts(".tile strong");
         seen.cures = texts(".warning .cure");
         seen.reasons = texts(".reason");
-        seen.charts = [".errors .line", "#details .range", "#budget .chosen"].map((s) => all(s).length);
+        seen.charts = [".errors .line", "#details .range", "#budget circle.chosen"].map((s) => all(s).length);
+        seen.flags = texts("#budget li code");
         click(".head button", "Share");
         seen.worst = texts(".rows .row > :nth-child(3)")[0];
         search("<SCRIPT> fully");
@@ -162,6 +163,7 @@ def test_the_page_of_a_compile(compile_with_reports, browse, model, data):
     (sine,) = (op for op in report["ops"] if op["name"] == "SIN")
     assert any(sine["reason"] in reason for reason in seen["reasons"])
     assert seen["charts"] == [1, 1, 2]
+    assert set(seen["flags"]) == {c["flags"] for c in report["budget"]["candidates"]}
     worst = report["tensors"][report["ranking"][0]]
     assert seen["worst"] == report["ops"][worst["op"]]["tensor"]
     assert seen["found"] == [MARKUP]

@@ -1,5 +1,6 @@
 """Each device rewrite gives what the op that it replaces gives, in the real LiteRT."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -155,6 +156,15 @@ def high_ranks(n):
 
 def prelu(n):
     n.output("PRELU", [n.input(1, 8, 8, 4), n.const(2 * noise(1, 1, 4))], (-4, 5))
+
+
+def on_pixels(n):
+    sizes = itertools.product([1, 3], [8, 24], range(1, 7), [1, 2, 3], [False, True])
+    for inputs, outputs, taps, stride, is_valid in sizes:
+        weights = n.const(noise(outputs, 2, taps, inputs), Quant(1 / 127), "int8")
+        bias = n.const(noise(outputs), Quant(6.5 / 255 / 127), "int32")
+        options = {"stride_w": stride, "padding": "VALID" if is_valid else "SAME"}
+        n.output("CONV_2D", [n.input(2, 3, 24, inputs), weights, bias], **options)
 
 
 def hard_swish(n):
@@ -345,6 +355,8 @@ CASES = {
     "split-pool": (large_pools, ALL_TYPES, "+STRIDED_SLICE +PAD +MEAN", 3),
     "reduce-rank": (high_ranks, ["float32", "int8"], "-PACK -SPLIT", 0),
     "decompose-prelu": (prelu, EIGHT_BITS, "-PRELU", 1),
+    "prelu-to-leaky-relus": (prelu, ["int8", "uint8"], "-PRELU +LEAKY_RELU", 1),
+    "fold-width": (on_pixels, ["int8"], "+RESHAPE", 0),
     "decompose-hard-swish": (hard_swish, EIGHT_BITS, "-HARD_SWISH", 1),
     "split-groups": (grouped, SIGNED, "+CONCATENATION", 0),
     "subsample-first": (strided_pointwise, SIGNED, "+STRIDED_SLICE", 0),

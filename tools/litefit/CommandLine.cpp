@@ -226,6 +226,23 @@ FlagParser litefit::storeBytes(std::optional<uint64_t> &bytes) {
   });
 }
 
+FlagParser litefit::storeMicroseconds(std::optional<double> &time) {
+  return parseText([&](StringRef value) -> std::string {
+    StringRef digits = value.trim();
+    double count, unit = 1e3;
+    if (digits.consume_back_insensitive("us") || digits.consume_back("µs"))
+      unit = 1;
+    else if (!digits.consume_back_insensitive("ms") &&
+             digits.consume_back_insensitive("s"))
+      unit = 1e6;
+    if (!llvm::to_float(digits.trim(), count) || !(count > 0) ||
+        !std::isfinite(count * unit))
+      return ("'" + value + "' is not a time such as 2.5ms or 800us").str();
+    time = count * unit;
+    return "";
+  });
+}
+
 FlagParser litefit::parseChoice(llvm::ArrayRef<llvm::StringLiteral> choices,
                                 std::function<void(size_t)> store) {
   std::vector<std::string> words(choices.begin(), choices.end());

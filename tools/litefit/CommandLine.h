@@ -83,6 +83,8 @@ FlagParser storeIn(std::optional<double> &number, int lowest, int highest);
 FlagParser storeIn(std::vector<float> &numbers);
 /// As in 470000, 1.5MB or 256KiB.
 FlagParser storeBytes(std::optional<uint64_t> &bytes);
+/// As in 800us, 2.5ms or 1s. A bare number is of milliseconds.
+FlagParser storeMicroseconds(std::optional<double> &time);
 
 /// `store` returns what is wrong with the value, or nothing.
 FlagParser parseText(std::function<std::string(llvm::StringRef)> store);

@@ -55,7 +55,7 @@ static void addQuantizeFlags(Command &command, CompileOptions &options) {
         "simplifies. By default int8, with the ops\nwidened that need it",
         noteGiven(quantize.isSchemeGiven,
                   storeIn(quantize.scheme, schemeNames))},
-       {"--effort", "LEVEL", "fast, or full (default)",
+       {"--effort", "LEVEL", "fast, full (default) or max",
         storeIn(options.effort, effortNames)},
        {"--integer-only", "", "Fail rather than leave an op in float",
         storeIn(quantize.integerOnly)},

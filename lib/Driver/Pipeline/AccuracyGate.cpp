@@ -71,7 +71,7 @@ LogicalResult litefit::checkAccuracy(const BuiltModel &model,
 
   // Finding the causes would take a fast compile longer than all the rest.
   FailureOr<Diagnosis> diagnosis = Diagnosis();
-  if ((refuses || options.effort == Effort::Full) &&
+  if ((refuses || options.effort != Effort::Fast) &&
       failed(diagnosis = diagnose(*model.prepared, evaluator, error)))
     return failure();
 

@@ -2,9 +2,12 @@
 
 #include "Driver/Pipeline/Budgeting.h"
 
+#include "Driver/Pipeline/OtherBudgets.h"
 #include "Driver/Placement.h"
+#include "Driver/Reports.h"
 #include "Flatbuffer/Export.h"
 #include "Place/OfflinePlan.h"
+#include "Place/Runs.h"
 #include "Place/Tile.h"
 #include "Report/Text.h"
 #include "Targets/Platform.h"
@@ -12,9 +15,6 @@
 
 using namespace litefit;
 namespace json = llvm::json;
-
-/// What stock LiteRT runs a model with, unless told otherwise.
-static const std::string defaultTarget = "xnnpack";
 
 static json::Object toJSON(const Budget &budget, const BudgetResult &result) {
   json::Array curve;
@@ -27,6 +27,7 @@ static json::Object toJSON(const Budget &budget, const BudgetResult &result) {
                       {"max_drop", budget.maxDrop},
                       {"max_bytes", budget.maxBytes},
                       {"max_ram_bytes", budget.maxRam},
+                      {"max_microseconds", budget.maxMicroseconds},
                       {"confirmed", !result.unconfirmedDrop},
                       {"held_out_samples", result.heldOutSamples},
                       {"sqnr_db", result.sqnr},
@@ -46,27 +47,32 @@ static std::string summarize(const Budget &budget, const BudgetResult &result) {
   line += " on " + formatCount(result.heldOutSamples, "held-out sample");
   if (budget.maxRam)
     line += ", " + formatBytes(result.model.getRam()) + " of RAM";
+  if (budget.maxMicroseconds)
+    line += ", a predicted " +
+            formatPredictedTime(result.model.microseconds, /*estimated=*/false);
   return line + "\n";
 }
 
-FailureOr<BuiltModel> litefit::finishWithinBudget(ModuleOp module,
-                                                  Evaluator &evaluator,
-                                                  const CompileOptions &options,
-                                                  ModelBuilder finish,
-                                                  CompileReport &report) {
-  llvm::Expected<Platform> platform =
-      Platform::load(options.targets.empty() ? ArrayRef(defaultTarget)
-                                             : ArrayRef(options.targets));
+FailureOr<BuiltModel>
+litefit::finishWithinBudget(ModuleOp module, Evaluator &evaluator,
+                            const CompileOptions &options, ModelBuilder finish,
+                            ModelRefiner refine, CompileReport &report) {
+  llvm::Expected<Platform> platform = Platform::loadOrStock(options.targets);
   if (!platform)
     return emitError(module.getLoc()) << toString(platform.takeError());
 
+  const Budget &budget = options.budget;
+  FailureOr<Planner> planner =
+      Planner::create(module, evaluator, budget, *platform, options.quantize,
+                      /*inStages=*/!options.splitFolder.empty());
+  if (failed(planner))
+    return failure();
+
   // The model is tiled last of all, so here only a copy is, for its sizes.
-  std::optional<uint64_t> maxRam = options.budget.maxRam;
+  std::optional<uint64_t> maxRam = budget.maxRam;
   uint64_t leastArena = UINT64_MAX;
   std::string leastPeak;
-  auto build = [&](OwningOpRef<ModuleOp> trial,
-                   Evaluator *fitted) -> FailureOr<BuiltModel> {
-    FailureOr<BuiltModel> model = finish(std::move(trial), fitted);
+  auto measure = [&](FailureOr<BuiltModel> model) -> FailureOr<BuiltModel> {
     if (failed(model))
       return failure();
     std::optional<TiledModel> tiled;
@@ -78,6 +84,7 @@ FailureOr<BuiltModel> litefit::finishWithinBudget(ModuleOp module,
       return failure();
     std::optional<Arena> arena = predictArena(written, *platform);
     model->bytes = *bytes;
+    model->microseconds = predictTime(written, *platform);
     model->peakRam = getPeakBytes(written, arena, *platform);
     if (arena)
       model->arena = arena->bytes;
@@ -87,8 +94,14 @@ FailureOr<BuiltModel> litefit::finishWithinBudget(ModuleOp module,
     }
     return model;
   };
-  FailureOr<BudgetResult> result = meetBudget(
-      module, evaluator, options.budget, *platform, options.quantize, build);
+  auto build = [&](OwningOpRef<ModuleOp> trial, Evaluator *fitted) {
+    return measure(finish(std::move(trial), fitted));
+  };
+  auto rebuild = [&](const BuiltModel &model) {
+    return measure(refine(model));
+  };
+  FailureOr<BudgetResult> result =
+      planner->meet(budget, build, refine ? ModelRefiner(rebuild) : nullptr);
   if (failed(result)) {
     if (maxRam && !leastPeak.empty() && leastArena > *maxRam)
       emitRemark(module.getLoc()) << "the least arena found is " << leastArena
@@ -101,7 +114,15 @@ FailureOr<BuiltModel> litefit::finishWithinBudget(ModuleOp module,
         "no answer changed, but {0} held-out samples can't rule out a drop of "
         "{1:f1} points; give more --data to confirm --max-drop",
         result->heldOutSamples, *result->unconfirmedDrop);
-  report.sections["budget"] = toJSON(options.budget, *result);
-  report.sectionsText += summarize(options.budget, *result);
+  json::Object section = toJSON(budget, *result);
+  if (includesPage(options.reports)) {
+    FailureOr<json::Array> candidates =
+        measureCandidates(*planner, options, *result, build);
+    if (failed(candidates))
+      return failure();
+    section["candidates"] = std::move(*candidates);
+  }
+  report.sections["budget"] = std::move(section);
+  report.sectionsText += summarize(budget, *result);
   return std::move(result->model);
 }

@@ -12,6 +12,7 @@ namespace litefit {
 FailureOr<BuiltModel> finishWithinBudget(ModuleOp module, Evaluator &evaluator,
                                          const CompileOptions &options,
                                          ModelBuilder finish,
+                                         ModelRefiner refine,
                                          CompileReport &report);
 
 } // namespace litefit

@@ -13,7 +13,7 @@ CompileState::create(const CompileOptions &asked) {
     return error;
   auto state = std::make_shared<CompileState>();
   CompileOptions &options = state->options = asked;
-  options.accuracy.fullEffort = options.effort == Effort::Full;
+  options.accuracy.fullEffort = options.effort != Effort::Fast;
   options.samples.dropOutliers = options.accuracy.uses(Technique::Outliers);
   // A method that the user names has the last word on the ranges.
   if (options.calibration != CalibrationMethod::Auto)

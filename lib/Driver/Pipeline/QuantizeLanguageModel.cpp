@@ -85,7 +85,7 @@ LogicalResult QuantizeLanguageModelPass::adjustOptions() {
     maxBytes = std::exchange(options.budget.maxBytes, std::nullopt);
     if (options.budget.isSet())
       return emitError(loc, "on text, the only budget is --max-size; leave out "
-                            "--min-sqnr, --max-drop and --max-ram");
+                            "the other limits");
     if (!options.ranges.empty())
       return emitError(loc, "--ranges can't be joined with text; leave it out");
     if (options.calibration > CalibrationMethod::MinMax)
@@ -118,7 +118,7 @@ LogicalResult QuantizeLanguageModelPass::findText(const LanguageModel &model) {
                           .moveInto(fitted))))
       return failure();
     samples.paths.clear();
-  } else if (options.effort == Effort::Full && samples.paths.empty() &&
+  } else if (options.effort != Effort::Fast && samples.paths.empty() &&
              (scheme == Scheme::W4 ||
               (needsRanges(scheme) && !hasOtherRanges(options, hasText)))) {
     Tokens prefix;

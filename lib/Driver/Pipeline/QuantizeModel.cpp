@@ -10,6 +10,7 @@
 #include "Driver/Pipeline/Budgeting.h"
 #include "Driver/Pipeline/OldRuntime.h"
 #include "Driver/Pipeline/Passes.h"
+#include "Driver/Pipeline/Placing.h"
 #include "Driver/Pipeline/TargetLimits.h"
 #include "Driver/Reports.h"
 #include "Language/Passes.h"
@@ -37,7 +38,7 @@ static size_t getSamplesPerTest(const CompileOptions &options, size_t samples) {
     return options.budget.getSamplesPerTest();
   if (samples < fewestWithTest)
     return 0;
-  return options.effort == Effort::Full ? 4 : 8;
+  return options.effort == Effort::Fast ? 8 : 4;
 }
 
 /// Enough for the summary's estimate, and little beside calibration.
@@ -51,7 +52,7 @@ static size_t countTestSamples(ModuleOp module, const CompileOptions &options) {
       llvm::all_of(tfl::getEntryPoints(module), [&](func::FuncOp function) {
         return llvm::all_of(function.getResultTypes(), isLarge);
       });
-  return (options.effort == Effort::Full ? 64 : 8) / (settlesSoon ? 4 : 1);
+  return (options.effort == Effort::Fast ? 8 : 64) / (settlesSoon ? 4 : 1);
 }
 
 static void swapContents(ModuleOp first, ModuleOp second) {
@@ -89,6 +90,8 @@ private:
   FailureOr<WideningResult> quantizeForArena();
   FailureOr<BuiltModel> finish(OwningOpRef<ModuleOp> candidate,
                                Evaluator *evaluator);
+  FailureOr<BuiltModel> reconstruct(const BuiltModel &model);
+  LogicalResult reconstructIfBetter(WideningResult &result);
   void addFinishingPasses(OpPassManager &pm);
 
   Evaluator *getEvaluator() {
@@ -208,10 +211,7 @@ void QuantizeModelPass::addFinishingPasses(OpPassManager &pm) {
   if (!release.empty() && !quantize.integerOnly)
     pm.addPass(createLegalizeForRuntimePass({release, /*conversions=*/true}));
   pm.addPass(createEraseRangesPass());
-  buildPlacePipeline(pm, {.targets = options.targets,
-                          .pins = options.pins,
-                          .willSplit = !options.splitFolder.empty(),
-                          .integerOnly = quantize.integerOnly});
+  addPlacingPasses(pm, *state);
   if (!release.empty())
     pm.addPass(createVerifyReleasePass({release}));
   // An order that a target's partitioner depends on is left alone.
@@ -238,6 +238,7 @@ FailureOr<BuiltModel> QuantizeModelPass::finish(OwningOpRef<ModuleOp> candidate,
     if (!options.savedRecipe.empty())
       pm.addPass(createRecordPrecisionsPass({schemeNames[int(scheme)].str()}));
     buildConditionPipeline(pm, context);
+    addPlanningPasses(pm, *state);
   };
   if (quantizes && failed(runPhase(condition)))
     return failure();
@@ -251,6 +252,64 @@ FailureOr<BuiltModel> QuantizeModelPass::finish(OwningOpRef<ModuleOp> candidate,
     return failure();
   swapContents(getOperation(), *built.module);
   return built;
+}
+
+FailureOr<BuiltModel> QuantizeModelPass::reconstruct(const BuiltModel &model) {
+  AccuracyContext context = {state->options.accuracy, state->options.quantize,
+                             getEvaluator()};
+  context.accuracy.reconstructs = true;
+  // A budget or a recipe has said which layers get which bits.
+  const CompileOptions &options = state->options;
+  bool widensSmallLayers = !options.budget.isSet() && options.recipe.empty() &&
+                           options.savedRecipe.empty() &&
+                           options.accuracy.uses(Technique::SmallLayers);
+  auto learn = [&](OwningOpRef<ModuleOp> prepared,
+                   Evaluator *) -> FailureOr<BuiltModel> {
+    BuiltModel built = {prepared->clone(), std::move(prepared)};
+    swapContents(getOperation(), *built.module);
+    if (failed(runPhase([&](OpPassManager &pm) {
+          if (widensSmallLayers)
+            pm.addPass(createWidenSmallLayersPass());
+          buildQuantizePipeline(pm, context);
+          addFinishingPasses(pm);
+        })))
+      return failure();
+    swapContents(getOperation(), *built.module);
+    return built;
+  };
+  return buildCandidate(learn, model.prepared.get().clone(), getEvaluator());
+}
+
+LogicalResult QuantizeModelPass::reconstructIfBetter(WideningResult &result) {
+  if (!getEvaluator() || !getEvaluator()->holdsOut()) {
+    emitRemark(getOperation().getLoc(),
+               "--effort max adds nothing to full without enough --data of "
+               "arrays, images or sound");
+    return success();
+  }
+  FailureOr<BuiltModel> learned = reconstruct(result.model);
+  if (failed(learned))
+    return failure();
+  Evaluator &evaluator = *getEvaluator();
+  size_t all = evaluator.getSamples(Split::Test).size();
+  auto before = evaluator.measure(*result.model.module, Split::Test, all),
+       after = evaluator.measure(*learned->module, Split::Test, all);
+  FailureOr<Verdict> verdict = evaluator.test(
+      *learned->module, countTestSamples(*learned->module, state->options));
+  if (failed(before) || failed(after) || failed(verdict))
+    return failure();
+  bool isNoWorse = after->getLoss() <= before->getLoss() &&
+                   after->getWorstSqnr() >= before->getWorstSqnr() &&
+                   verdict->isUsable >= result.verdict.isUsable;
+  if (!isNoWorse) {
+    emitRemark(getOperation().getLoc(),
+               "keeping the weights of --effort full, which are no worse on "
+               "held-out samples");
+    return success();
+  }
+  result.model.module = std::move(learned->module);
+  result.verdict = std::move(*verdict);
+  return success();
 }
 
 FailureOr<WideningResult> QuantizeModelPass::search() {
@@ -269,10 +328,13 @@ FailureOr<WideningResult> QuantizeModelPass::search() {
     return buildUsableModel(*calibrated, *evaluator, testSamples,
                             options.accuracy, quantize, build);
 
+  auto refine = [&](const BuiltModel &model) { return reconstruct(model); };
   FailureOr<BuiltModel> model =
       options.budget.isSet()
-          ? finishWithinBudget(*calibrated, *evaluator, options, build,
-                               state->report)
+          ? finishWithinBudget(
+                *calibrated, *evaluator, options, build,
+                options.effort == Effort::Max ? ModelRefiner(refine) : nullptr,
+                state->report)
           : buildCandidate(build, calibrated->clone(), evaluator);
   if (failed(model))
     return failure();
@@ -293,7 +355,13 @@ FailureOr<WideningResult> QuantizeModelPass::search() {
 FailureOr<WideningResult> QuantizeModelPass::quantize() {
   if (failed(openSamples()) || failed(rewriteBlocks()) || failed(calibrate()))
     return failure();
-  return search();
+  FailureOr<WideningResult> result = search();
+  const CompileOptions &options = state->options;
+  if (succeeded(result) && options.effort == Effort::Max &&
+      !options.budget.isSet() && result->model.prepared &&
+      failed(reconstructIfBetter(*result)))
+    return failure();
+  return result;
 }
 
 /// Gives the model that no budget would, unless that is too wide to be tiled

@@ -201,15 +201,6 @@ private:
 
 } // namespace
 
-/// oneDNN's generated kernels assume that no window is wider than the image by
-/// much, and unroll their code over it.
-static bool isOrdinary(const WindowAxis &axis) {
-  constexpr int64_t longest = 64;
-  return axis.size <= longest && axis.stride <= longest &&
-         axis.dilation <= longest && axis.padding <= axis.input &&
-         axis.getEndPadding() <= axis.input;
-}
-
 std::unique_ptr<WindowOperation>
 litefit::planConvolution(const WindowShape &shape, const Filter &filter) {
   if (filter.groups > 1 && filter.groups == shape.inputChannels &&
@@ -220,7 +211,7 @@ litefit::planConvolution(const WindowShape &shape, const Filter &filter) {
     return std::make_unique<RepeatedChannels>(
         shape, planConvolution(repeated, depthwise));
   }
-  if (isOrdinary(shape.height) && isOrdinary(shape.width))
+  if (shape.height.isOrdinary() && shape.width.isOrdinary())
     if (auto primitive = planOneDnnConvolution(shape, filter))
       return primitive;
   return std::make_unique<PatchConvolution>(shape, filter);

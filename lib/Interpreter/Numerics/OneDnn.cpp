@@ -7,6 +7,7 @@
 #include "Interpreter/Numerics/OneDnn.h"
 
 #include "Interpreter/Numerics/Gemm.h"
+#include "Interpreter/Numerics/TrainableConvolution.h"
 #include "Support/Error.h"
 
 #include <dlfcn.h>
@@ -129,12 +130,20 @@ struct Geometry {
 using PoolingForward = dnnl::pooling_forward;
 
 template <typename Operation, typename... Parameters>
-static dnnl::primitive_desc
+static typename Operation::primitive_desc
 describeInference(const dnnl::primitive_attr &attributes,
                   const Parameters &...parameters) {
   return typename Operation::primitive_desc(getEngine(),
                                             dnnl::prop_kind::forward_inference,
                                             parameters..., attributes);
+}
+
+template <typename Operation, typename... Parameters>
+static typename Operation::primitive_desc
+describeBackward(const dnnl::primitive_attr &attributes,
+                 const dnnl::convolution_forward::primitive_desc &forward,
+                 const Parameters &...parameters) {
+  return {getEngine(), parameters..., forward, attributes};
 }
 
 static void appendClip(dnnl::post_ops &ops, Interval bounds) {
@@ -144,12 +153,21 @@ static void appendClip(dnnl::post_ops &ops, Interval bounds) {
 using PoolingForward = dnnl::pooling_v2_forward;
 
 template <typename Operation, typename... Parameters>
-static dnnl::primitive_desc
+static typename Operation::primitive_desc
 describeInference(const dnnl::primitive_attr &attributes,
                   const Parameters &...parameters) {
   return typename Operation::primitive_desc(
       {dnnl::prop_kind::forward_inference, parameters...}, attributes,
       getEngine());
+}
+
+template <typename Operation, typename... Parameters>
+static typename Operation::primitive_desc
+describeBackward(const dnnl::primitive_attr &attributes,
+                 const dnnl::convolution_forward::primitive_desc &forward,
+                 const Parameters &...parameters) {
+  return {typename Operation::desc(parameters...), attributes, getEngine(),
+          forward};
 }
 
 static void appendClip(dnnl::post_ops &ops, Interval bounds) {
@@ -210,6 +228,114 @@ litefit::planOneDnnConvolution(const WindowShape &shape,
                 static_cast<float *>(copy.get_data_handle()));
   }
   return std::make_unique<Primitive>(descriptor, std::move(constants));
+} catch (const dnnl::error &) {
+  return nullptr;
+}
+
+namespace {
+
+class OneDnnTrainable final : public TrainableConvolution {
+public:
+  OneDnnTrainable(const WindowShape &shape, int64_t groups);
+
+  void setWeights(const float *weights, const float *bias) override {
+    ComputeScope scope;
+    forward.reorder(wrap(plain, weights), forward.weights);
+    backwardData.reorder(wrap(plain, weights), backwardData.weights);
+    std::copy_n(bias, biases.size(), biases.begin());
+  }
+  void run(const float *input, float *output) const override {
+    forward.run({{DNNL_ARG_SRC, wrap(geometry.source, input)},
+                 {DNNL_ARG_WEIGHTS, forward.weights},
+                 {DNNL_ARG_BIAS, wrap(biasLayout, biases.data())},
+                 {DNNL_ARG_DST, wrap(geometry.destination, output)}});
+  }
+  void getInputGradient(const float *gradient, float *input) const override {
+    backwardData.run({{DNNL_ARG_DIFF_DST, wrap(geometry.destination, gradient)},
+                      {DNNL_ARG_WEIGHTS, backwardData.weights},
+                      {DNNL_ARG_DIFF_SRC, wrap(geometry.source, input)}});
+  }
+  void getWeightGradients(const float *input, const float *gradient,
+                          float *packed, float *bias) const override {
+    backwardWeights.run(
+        {{DNNL_ARG_SRC, wrap(geometry.source, input)},
+         {DNNL_ARG_DIFF_DST, wrap(geometry.destination, gradient)},
+         {DNNL_ARG_DIFF_WEIGHTS, wrap(packedLayout, packed)},
+         {DNNL_ARG_DIFF_BIAS, wrap(biasLayout, bias)}});
+  }
+  size_t getPackedSize() const override {
+    return packedLayout.get_size() / sizeof(float);
+  }
+  void unpack(const float *packed, float *weights) const override {
+    ComputeScope scope;
+    backwardWeights.reorder(wrap(packedLayout, packed), wrap(plain, weights));
+  }
+
+private:
+  /// A primitive, and the conversion between its weights and plain ones.
+  struct Kernel {
+    Kernel() = default;
+    Kernel(const dnnl::primitive_desc &descriptor, const memory::desc &from,
+           const memory::desc &to)
+        : primitive(descriptor), scratchpad(descriptor.scratchpad_desc()),
+          conversion({getEngine(), from, getEngine(), to}) {}
+
+    void reorder(memory from, memory to) const {
+      conversion.execute(getStream(), from, to);
+    }
+    void run(Primitive::Arguments arguments) const {
+      ComputeScope scope;
+      if (scratchpad.get_size())
+        arguments[DNNL_ARG_SCRATCHPAD] = memory(scratchpad, getEngine());
+      primitive.execute(getStream(), arguments);
+    }
+
+    dnnl::primitive primitive;
+    memory::desc scratchpad;
+    dnnl::reorder conversion;
+    memory weights;
+  };
+
+  Geometry geometry;
+  memory::desc plain, biasLayout, packedLayout;
+  Kernel forward, backwardData, backwardWeights;
+  std::vector<float> biases;
+};
+
+} // namespace
+
+OneDnnTrainable::OneDnnTrainable(const WindowShape &shape, int64_t groups)
+    : geometry(shape),
+      plain(describeWeights(shape, groups, /*anyLayout=*/false)),
+      biasLayout(describe({shape.outputChannels}, Layout::x)),
+      biases(shape.outputChannels) {
+  constexpr auto direct = dnnl::algorithm::convolution_direct;
+  const auto &[source, result, size, strides, gaps, before, after] = geometry;
+  memory::desc any = describeWeights(shape, groups, /*anyLayout=*/true);
+  auto ahead = describeInference<dnnl::convolution_forward>(
+      makeAttributes(), direct, source, any, biasLayout, result, strides, gaps,
+      before, after);
+  auto toData = describeBackward<dnnl::convolution_backward_data>(
+      makeAttributes(), ahead, direct, source, any, result, strides, gaps,
+      before, after);
+  auto toWeights = describeBackward<dnnl::convolution_backward_weights>(
+      makeAttributes(), ahead, direct, source, any, biasLayout, result, strides,
+      gaps, before, after);
+
+  forward = {ahead, plain, ahead.weights_desc()};
+  forward.weights = {ahead.weights_desc(), getEngine()};
+  backwardData = {toData, plain, toData.weights_desc()};
+  backwardData.weights = {toData.weights_desc(), getEngine()};
+  packedLayout = toWeights.diff_weights_desc();
+  backwardWeights = {toWeights, packedLayout, plain};
+}
+
+std::unique_ptr<TrainableConvolution>
+TrainableConvolution::plan(const WindowShape &shape, int64_t groups) try {
+  if (!shape.height.isOrdinary() || !shape.width.isOrdinary())
+    return nullptr;
+  ComputeScope scope;
+  return std::make_unique<OneDnnTrainable>(shape, groups);
 } catch (const dnnl::error &) {
   return nullptr;
 }

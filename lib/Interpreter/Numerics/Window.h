@@ -21,6 +21,13 @@ struct WindowAxis {
     return std::max<int64_t>(0, (output - 1) * stride + (size - 1) * dilation +
                                     1 - padding - input);
   }
+  /// oneDNN's generated kernels assume that no window is wider than the image
+  /// by much, and unroll their code over it.
+  bool isOrdinary() const {
+    constexpr int64_t longest = 64;
+    return size <= longest && stride <= longest && dilation <= longest &&
+           padding <= input && getEndPadding() <= input;
+  }
 };
 
 /// Every size is positive.

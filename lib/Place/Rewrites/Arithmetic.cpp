@@ -71,6 +71,37 @@ Replacement place::decomposePrelu(Operation *op, Emitter &emit) {
   return {emit.sub(prelu.getType(), above, below)};
 }
 
+/// max(x, 0) + alpha * min(x, 0), with each half from a LEAKY_RELU, which takes
+/// a fraction of the time of a MUL. Kernels refuse a slope of 0, so one side
+/// leaks a little. Its type has no room for that, and in float it is under a
+/// step.
+Replacement place::preluToLeakyRelus(Operation *op, Emitter &emit) {
+  auto prelu = dyn_cast<tfl::PReluOp>(op);
+  auto type = prelu ? tfl::getUniformType(prelu.getInput()) : nullptr;
+  tfl::ConstOp alpha = type ? tfl::getDenseConstant(prelu.getAlpha()) : nullptr;
+  if (!alpha || type.getStorageTypeIntegralWidth() != 8 || !isUniformlyReal(op))
+    return {};
+  constexpr float steepness = 256;
+  Value x = prelu.getInput();
+  auto leak = [&](float slope, float gain, int64_t zeroPoint) {
+    auto half = quant::UniformQuantizedType::get(
+        type.getFlags(), type.getStorageType(), type.getExpressedType(),
+        gain * type.getScale(), zeroPoint, type.getStorageTypeMin(),
+        type.getStorageTypeMax());
+    return emit.create<tfl::LeakyReluOp>(
+        tfl::withElementType(x, half), x,
+        NamedAttribute("alpha", Builder(op).getF32FloatAttr(slope)));
+  };
+  Value above = leak(1 / steepness, 1, type.getStorageTypeMin()),
+        below = leak(steepness, steepness, type.getStorageTypeMax());
+  Value slopes = emit.stored(
+      alpha.getLoc(),
+      cast<RankedTensorType>(Emitter::scaledBy(alpha, 1 / steepness)),
+      *tfl::getInts(alpha));
+  return {emit.add(prelu.getType(), above,
+                   emit.mul(prelu.getType(), below, slopes))};
+}
+
 /// x * relu6(x + 3) / 6.
 Replacement place::decomposeHardSwish(Operation *op, Emitter &emit) {
   auto swish = dyn_cast<tfl::HardSwishOp>(op);

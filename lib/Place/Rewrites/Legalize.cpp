@@ -3,6 +3,7 @@
 #include "Place/Rewrites/Legalize.h"
 
 #include "Dialect/Constants.h"
+#include "Dialect/Ops/ShapeOps.h"
 #include "Dialect/Precision.h"
 #include "Dialect/Quantized.h"
 #include "Place/Annotations.h"
@@ -39,6 +40,7 @@ struct Rule {
 struct Trial {
   Block block;
   Replacement results;
+  double cost = 0;
 };
 
 /// Searches the rewrites of one op, and of the ops that those produce.
@@ -192,7 +194,7 @@ std::unique_ptr<Trial> Optimizer::findBest(Operation *op, unsigned depth) {
     std::unique_ptr<Trial> trial = build(rule, op);
     std::optional<double> cost = trial ? complete(*trial, depth) : std::nullopt;
     if (cost && *cost < bestCost) {
-      bestCost = *cost;
+      bestCost = trial->cost = *cost;
       best = std::move(trial);
     }
   }
@@ -215,6 +217,34 @@ void place::optimizeFor(const Target &device, func::FuncOp function) {
   for (Operation &op : llvm::make_early_inc_range(function.front()))
     if (tfl::isOperator(&op) && !isConstant(&op) && !isConversion(&op))
       optimize(device, &op);
+  eraseDeadOps(function.front());
+}
+
+/// Whether a RESHAPE among `ops` has the size of the batch written into it.
+static bool fixesBatch(Block &ops) {
+  return llvm::any_of(ops.getOps<tfl::ReshapeOp>(), [](tfl::ReshapeOp op) {
+    SmallVector<int64_t> shape =
+        tfl::getInts(op->getOperand(1)).value_or(SmallVector<int64_t>());
+    if (shape.empty() && op.getNewShape())
+      llvm::append_range(shape, *op.getNewShape());
+    return !shape.empty() && shape.front() > 0;
+  });
+}
+
+void place::speedUpFor(const Target &device, func::FuncOp function) {
+  // Applications resize inputs that the file calls static, if the ops allow it.
+  bool isFixed = fixesBatch(function.front());
+  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+    if (!doesWork(&op))
+      continue;
+    double allowed =
+        (device.claims(&op) ? device : device.getHost()).getOpCost(&op) -
+        leastGain;
+    std::unique_ptr<Trial> best =
+        allowed > 0 ? Optimizer(device, false).findBest(&op) : nullptr;
+    if (best && best->cost < allowed && (isFixed || !fixesBatch(best->block)))
+      commit(&op, *best);
+  }
   eraseDeadOps(function.front());
 }
 

@@ -12,6 +12,12 @@ namespace litefit::place {
 /// that the device runs, if it can't run the op itself or they take less time.
 void optimizeFor(const Target &device, func::FuncOp function);
 
+/// Costs are fitted, and say nothing of fewer microseconds than this.
+inline constexpr double leastGain = 5;
+
+/// The same, but only where that saves `leastGain`, be it on the host.
+void speedUpFor(const Target &device, func::FuncOp function);
+
 /// Rewrites an op that `device` takes and gets wrong into ops that it runs or,
 /// failing that, refuses.
 void avoidFault(const Target &device, Operation *op);

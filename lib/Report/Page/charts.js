@@ -173,9 +173,15 @@ function makeHistogram(tensor) {
   return html("figure", frame, html("figcaption", html("p.muted", facts.filter(Boolean).join(", ")), legend));
 }
 
+/** By rising SQNR, and numbered so. */
+function getCandidates() {
+  const sorted = [...report.budget.candidates].sort((a, b) => a.sqnr_db - b.sqnr_db);
+  return sorted.map((point, index) => ({ ...point, number: index + 1 }));
+}
+
 function drawCurve(width, field, format) {
-  const { curve, min_sqnr_db: floor, max_bytes: ceiling } = report.budget;
-  const limit = field === "bytes" ? ceiling : null;
+  const { min_sqnr_db: floor, [`max_${field}`]: limit } = report.budget;
+  const curve = getCandidates();
   const findAxis = (values, count) => {
     const known = values.filter((value) => value != null);
     return findTicks(least(known), most(known), count);
@@ -187,8 +193,11 @@ function drawCurve(width, field, format) {
   const y = makeScale(getEnds(levels), [bottom, top]);
   const mark = (point) => {
     const at = { cx: x(point[field]), cy: y(point.sqnr_db) };
-    const text = `${formatDecibels(point.sqnr_db)}, ${format(point[field])}`;
-    return svg(point.chosen ? "circle.chosen" : "circle.dot", { ...at, r: point.chosen ? 6 : 4 }, svg("title", text));
+    const title = svg("title", `${formatDecibels(point.sqnr_db)}, ${format(point[field])}: ${point.flags}`);
+    return [
+      svg(point.chosen ? "circle.chosen" : "circle.dot", { ...at, r: point.chosen ? 6 : 4 }, title),
+      svg("text.start", { x: at.cx + 9, y: at.cy + 13 }, String(point.number)),
+    ];
   };
   return svg(
     "svg",
@@ -205,7 +214,7 @@ function drawCurve(width, field, format) {
 
 function makeBudget() {
   const { budget } = report;
-  if (!budget?.curve.length) return null;
+  if (!budget?.candidates) return null;
   const makeCurve = (field, format) => {
     const frame = onWidth(html("div.curve"), (width) => replace(frame, drawCurve(width, field, format)));
     return frame;
@@ -213,16 +222,23 @@ function makeBudget() {
   const legend = html(
     "p.legend",
     tag("--tone: var(--share)", "chosen"),
-    tag("--tone: var(--accent)", "predicted for other budgets"),
-    (budget.min_sqnr_db ?? budget.max_bytes) != null && tag("--tone: var(--muted)", "limit"),
+    tag("--tone: var(--accent)", "measured for other budgets"),
+    (budget.min_sqnr_db ?? budget.max_bytes ?? budget.max_microseconds) != null && tag("--tone: var(--muted)", "limit"),
   );
   const drop = budget.drop != null ? ` and a drop of ${budget.drop.toFixed(1)} points` : "";
   const samples = formatCount(budget.held_out_samples, "held-out sample");
+  const list = (point) =>
+    html(
+      point.chosen ? "li.chosen" : "li",
+      html("code", point.flags),
+      ` ${formatDecibels(point.sqnr_db)}, ${formatBytes(point.bytes)}, ${formatTime(point.microseconds)}`,
+    );
   return card(
     "budget",
     "Budget",
     legend,
     html("div.halves", makeCurve("bytes", formatBytes), makeCurve("microseconds", formatTime)),
+    html("ol.candidates", getCandidates().map(list)),
     html("p.caption", `Met with ${formatDecibels(budget.sqnr_db)}${drop} on ${samples}.`),
   );
 }

@@ -1,1 +1,2 @@
 add_litefit_unittest(Accuracy RoundingTest.cpp NO_PCH LINK LitefitRounding)
+add_litefit_unittest(Gradients GradientsTest.cpp LINK LitefitAccuracy)

@@ -70,7 +70,8 @@ TEST(Annealing, IsWithinFivePercentOfExhaustiveSearch) {
         {{.time = 1}, 1.001 * some.loss},
         {{.time = 1}, costs.front().loss / 100},
         {{.time = 1}, 1.001 * some.loss, some.bytes + 1},
-        {{.time = 1e-10, .loss = 1}, INFINITY, some.bytes + 1}};
+        {{.time = 1e-10, .loss = 1}, INFINITY, some.bytes + 1},
+        {{.time = 1e-10, .loss = 1}, INFINITY, INFINITY, 1.001 * some.time}};
     for (const Goal &goal : goals) {
       double cheapest = INFINITY;
       for (const Cost &cost : costs)

@@ -1,6 +1,7 @@
 //===- WindowTest.cpp - Convolution and pooling against plain loops -------===//
 
 #include "Interpreter/Numerics/Window.h"
+#include "Interpreter/Numerics/TrainableConvolution.h"
 #include "Random.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -9,6 +10,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 
 using namespace litefit;
 
@@ -169,4 +171,46 @@ TEST(Window, Pooling) {
         gives(*cantFail(planPooling(shape, Pooling::Average)), input, mean))
         << describe(shape);
   }
+}
+
+/// A convolution is linear in its input and in its weights, so the product of
+/// either with its gradient is that of the output with its own.
+TEST(TrainableConvolution, GradientsAreItsTranspose) {
+  Random random;
+  auto dot = [](const std::vector<float> &a, const std::vector<float> &b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  int planned = 0;
+  for (int trial = 0; trial < 60; ++trial) {
+    int64_t groups = trial % 3 ? random.between(2, 20) : 1;
+    bool isDepthwise = trial % 3 == 1;
+    int64_t groupInputs = isDepthwise ? 1 : random.between(1, 20);
+    WindowShape shape = {random.between(1, 2), makeAxis(random, trial % 4 == 0),
+                         makeAxis(random, trial % 4 == 0), groups * groupInputs,
+                         groups * (isDepthwise ? 1 : random.between(1, 20))};
+    SCOPED_TRACE(describe(shape));
+    auto layer = TrainableConvolution::plan(shape, groups);
+    if (!layer)
+      continue;
+    ++planned;
+    std::vector<float> input = random.floats(countInputs(shape)),
+                       gradient = random.floats(countOutputs(shape)),
+                       bias = random.floats(shape.outputChannels),
+                       weights =
+                           random.floats(shape.outputChannels * groupInputs *
+                                         shape.height.size * shape.width.size);
+    std::vector<float> output(gradient), byInput(input), byWeights(weights),
+        byBias(bias), packed(layer->getPackedSize());
+    layer->setWeights(weights.data(), bias.data());
+    layer->run(input.data(), output.data());
+    layer->getInputGradient(gradient.data(), byInput.data());
+    layer->getWeightGradients(input.data(), gradient.data(), packed.data(),
+                              byBias.data());
+    layer->unpack(packed.data(), byWeights.data());
+    double expected = dot(output, gradient) - dot(bias, byBias);
+    double tolerance = 1e-4 * std::sqrt(dot(output, output)) + 1e-4;
+    EXPECT_NEAR(dot(input, byInput), expected, tolerance);
+    EXPECT_NEAR(dot(weights, byWeights), expected, tolerance);
+  }
+  EXPECT_GT(planned, 40);
 }

@@ -1,6 +1,6 @@
-//===- Costs.cpp - What each precision of each op costs -------------------===//
+//===- Choices.cpp - The ways to run each op, for a search ----------------===//
 
-#include "Budget/Costs.h"
+#include "Budget/Choices.h"
 
 #include "Analysis/Operands.h"
 #include "Analysis/Parameters.h"
@@ -25,18 +25,50 @@ static constexpr double bytesPerOp = 160, bytesPerScale = 12;
 static constexpr double roundingGain = 0.5;
 static constexpr double bytesPerElement[WidthCount] = {1, 2, 4};
 
+namespace {
+class ChoiceBuilder {
+public:
+  ChoiceBuilder(ModuleOp module, const NoiseProfile &noise,
+                const Platform &platform, Offer offer)
+      : module(module), noise(noise), platform(platform), offer(offer) {}
+
+  FailureOr<Choices> build(const QuantizeOptions &options);
+
+private:
+  LogicalResult addKind(PrecisionAttr precision, QuantizeOptions options);
+  void addOptions(unsigned site, Operation *quantized);
+  void addEdges();
+  void countLiveElements(func::FuncOp function);
+
+  ModuleOp module;
+  const NoiseProfile &noise;
+  const Platform &platform;
+  Offer offer;
+  Choices choices;
+  /// By site.
+  std::vector<double> liveElements;
+  unsigned kinds = 0;
+};
+} // namespace
+
 /// From coarse to exact.
-static SmallVector<PrecisionAttr> getKinds(MLIRContext *context,
-                                           const QuantizeOptions &options,
-                                           bool triesFloat) {
+static SmallVector<PrecisionAttr>
+getKinds(MLIRContext *context, const QuantizeOptions &options, Offer offer) {
   using enum NumberFormat;
   SmallVector<PrecisionAttr> kinds;
-  if (needsRanges(options.scheme))
-    for (auto [activations, weights] :
-         {std::pair(Int8, Int4), {Int8, Int8}, {Int16, Int8}})
+  auto addInteger = [&](NumberFormat activations, NumberFormat weights,
+                        bool perTensor) {
+    if (needsRanges(options.scheme))
       kinds.push_back(PrecisionAttr::get(context, activations, weights, false,
-                                         options.perTensor, 0));
-  if (!options.allowsFloat() || !triesFloat)
+                                         perTensor, 0));
+  };
+  for (NumberFormat weights : {Int4, Int8}) {
+    if (offer.perTensor && !options.perTensor)
+      addInteger(Int8, weights, /*perTensor=*/true);
+    addInteger(Int8, weights, options.perTensor);
+  }
+  addInteger(Int16, Int8, options.perTensor);
+  if (!options.allowsFloat() || !offer.floats)
     return kinds;
   bool dynamic = options.scheme == Scheme::Dynamic;
   kinds.push_back(PrecisionAttr::get(context, Float32, Int4,
@@ -77,26 +109,51 @@ static double countConstantBytes(Operation *op) {
   return bytes;
 }
 
-static double getWeightsLoss(NumberFormat weights, double int8Loss) {
-  if (tfl::getBits(weights) > 8)
+static double getWeightsLoss(PrecisionAttr precision, WeightNoise noise) {
+  if (tfl::getBits(precision.getWeights()) > 8)
     return 0;
-  double coarser = weights == NumberFormat::Int4 ? 127.0 / 7 : 1;
-  return roundingGain * int8Loss * coarser * coarser;
+  double coarser = precision.getWeights() == NumberFormat::Int4 ? 127.0 / 7 : 1;
+  return roundingGain * coarser * coarser *
+         (precision.getPerTensor() ? noise.perTensor : noise.perChannel);
 }
 
-/// Ops without weights have one float precision, not three.
+/// An op without weights has one precision for each type of activations.
 static PrecisionAttr adapt(PrecisionAttr precision, Operation *op) {
-  if (precision.getActivations() != NumberFormat::Float32 || isRecurrent(op) ||
-      getConstantWeights(op))
+  if (isRecurrent(op) || getConstantWeights(op))
     return precision;
-  return tfl::getPrecision(op->getContext(), NumberFormat::Float32,
-                           NumberFormat::Float32);
+  NumberFormat activations = precision.getActivations();
+  return tfl::getPrecision(
+      op->getContext(), activations,
+      activations == NumberFormat::Float32 ? activations : NumberFormat::Int8);
 }
 
-LogicalResult CostTable::addKind(ModuleOp module, PrecisionAttr precision,
-                                 const NoiseProfile &noise,
-                                 const Platform &platform,
-                                 QuantizeOptions options) {
+void ChoiceBuilder::addOptions(unsigned site, Operation *quantized) {
+  PrecisionAttr precision = tfl::getPrecision(quantized);
+  SmallVector<Option> &own = choices.problem.sites[site];
+  if (llvm::any_of(own, [&](const Option &option) {
+        return choices.precisions.lookup({site, option.kind}) == precision;
+      }))
+    return;
+  Width width = getWidth(getActivationBits(quantized));
+  Cost cost = {.bytes = countConstantBytes(quantized),
+               .loss = getWeightsLoss(
+                   precision, noise.weights[site].value_or(WeightNoise()))};
+  unsigned kind = kinds;
+  for (auto [device, microseconds] :
+       place::findPlacements(quantized, platform)) {
+    cost.time = noise.runs[site] * microseconds;
+    double scratch = llvm::sum_of(
+        platform.getDevices()[device].getKernelMemory(quantized).scratch);
+    own.push_back({kind, width, device, cost,
+                   liveElements[site] * bytesPerElement[width] + scratch});
+    choices.precisions[{site, kind++}] = precision;
+    if (!offer.anyDevice)
+      break;
+  }
+}
+
+LogicalResult ChoiceBuilder::addKind(PrecisionAttr precision,
+                                     QuantizeOptions options) {
   tfl::ConstantScope constants(module);
   OwningOpRef<ModuleOp> trial = module.clone();
   trial->walk([&](Operation *op) {
@@ -112,26 +169,11 @@ LogicalResult CostTable::addKind(ModuleOp module, PrecisionAttr precision,
 
   trial->walk([&](Operation *op) {
     std::optional<unsigned> site = getSite(op);
-    if (!site)
-      return;
-    PrecisionAttr got = tfl::getPrecision(op);
-    SmallVector<Option> &own = problem.sites[*site];
-    auto isSame = [&](const Option &option) {
-      return precisions.lookup({*site, option.kind}) == got;
-    };
-    std::optional<double> loss = noise.weights[*site];
-    bool isBlind = !loss && precision.getWeights() == NumberFormat::Int4;
-    if (isBlind || llvm::any_of(own, isSame))
-      return;
-    auto [device, microseconds] = place::placeAlone(op, platform);
-    Cost cost = {noise.runs[*site] * microseconds, countConstantBytes(op),
-                 getWeightsLoss(got.getWeights(), loss.value_or(0))};
-    own.push_back({kinds, getWidth(getActivationBits(op)), device, cost});
-    precisions[{*site, kinds}] = got;
-    scratchBytes[{*site, kinds}] =
-        llvm::sum_of(platform.getDevices()[device].getKernelMemory(op).scratch);
+    if (site &&
+        (noise.weights[*site] || precision.getWeights() != NumberFormat::Int4))
+      addOptions(*site, op);
   });
-  ++kinds;
+  kinds += offer.anyDevice ? platform.getDevices().size() : 1;
   return success();
 }
 
@@ -143,15 +185,10 @@ static Cost getConversionCost(Value value, Width from, Width to,
     return tfl::withElementType(
         value, getSignedType(value.getContext(), width == Wide ? 16 : 8, 1, 0));
   };
-  Type source = getType(from), result = getType(to);
-  for (const Target &device : platform.getAccelerators())
-    if (device.supportsConversion(source, result))
-      return {device.getConversionCost(source, result), bytesPerOp};
-  return {platform.getCpu().getConversionCost(source, result), bytesPerOp};
+  return {platform.getConversionCost(getType(from), getType(to)), bytesPerOp};
 }
 
-void CostTable::addEdges(ModuleOp module, const NoiseProfile &noise,
-                         const Platform &platform) {
+void ChoiceBuilder::addEdges() {
   Wiring wiring(module);
   for (Value value : wiring.getValues()) {
     Edge edge = {wiring.getProducer(value), wiring.getConsumers(value)};
@@ -172,11 +209,11 @@ void CostTable::addEdges(ModuleOp module, const NoiseProfile &noise,
       edge.crossing.push_back(runs * (device.getTransferCost(value.getType()) +
                                       device.getPartitionCost() / 2));
     edge.crossing.push_back(0);
-    problem.edges.push_back(std::move(edge));
+    choices.problem.edges.push_back(std::move(edge));
   }
 }
 
-void CostTable::countLiveElements(func::FuncOp function) {
+void ChoiceBuilder::countLiveElements(func::FuncOp function) {
   DenseMap<Value, size_t> usesLeft;
   double live = 0;
   auto define = [&](ValueRange values) {
@@ -198,50 +235,33 @@ void CostTable::countLiveElements(func::FuncOp function) {
   }
 }
 
-FailureOr<CostTable> CostTable::build(ModuleOp module,
-                                      const NoiseProfile &noise,
-                                      const Platform &platform,
-                                      const QuantizeOptions &options,
-                                      bool triesFloat) {
-  CostTable table;
-  table.problem.sites.resize(noise.runs.size());
-  table.problem.noises = noise.activations;
-  for (PrecisionAttr precision :
-       getKinds(module.getContext(), options, triesFloat))
-    if (failed(table.addKind(module, precision, noise, platform, options)))
+FailureOr<Choices> ChoiceBuilder::build(const QuantizeOptions &options) {
+  choices.problem.sites.resize(noise.runs.size());
+  choices.problem.noises = noise.activations;
+  liveElements.resize(noise.runs.size());
+  for (auto function : module.getOps<func::FuncOp>())
+    countLiveElements(function);
+  for (PrecisionAttr precision : getKinds(module.getContext(), options, offer))
+    if (failed(addKind(precision, options)))
       return failure();
 
   Width io = options.ioType == IoType::Float32 ? Float
              : options.ioType == IoType::Int16 ? Wide
                                                : Narrow;
   unsigned cpu = platform.getAccelerators().size();
-  table.problem.sites[callerSite] = {{table.kinds, io, cpu}};
-  table.addEdges(module, noise, platform);
-  table.liveElements.resize(noise.runs.size());
-  for (auto function : module.getOps<func::FuncOp>())
-    table.countLiveElements(function);
-  return table;
+  choices.problem.sites[callerSite] = {{kinds, io, cpu}};
+  addEdges();
+  return std::move(choices);
 }
 
-Problem CostTable::getProblem(double maxRam) const {
-  Problem limited = problem;
-  for (unsigned site : llvm::seq(limited.sites.size())) {
-    auto getRam = [&](const Option &option) {
-      return liveElements[site] * bytesPerElement[option.width] +
-             scratchBytes.lookup({site, option.kind});
-    };
-    double least = INFINITY;
-    for (const Option &option : limited.sites[site])
-      least = std::min(least, getRam(option));
-    llvm::erase_if(limited.sites[site], [&](const Option &option) {
-      return getRam(option) > std::max(least, maxRam);
-    });
-  }
-  return limited;
+FailureOr<Choices> Choices::list(ModuleOp module, const NoiseProfile &noise,
+                                 const Platform &platform,
+                                 const QuantizeOptions &options, Offer offer) {
+  return ChoiceBuilder(module, noise, platform, offer).build(options);
 }
 
-void CostTable::apply(const Problem &limited, const Assignment &assignment,
-                      ModuleOp module) const {
+void Choices::apply(const Problem &limited, const Assignment &assignment,
+                    ModuleOp module) const {
   module.walk([&](Operation *op) {
     std::optional<unsigned> site = getSite(op);
     if (!site || tfl::getPrecision(op))
