@@ -42,7 +42,7 @@ void WidenSmallLayersPass::runOnOperation() {
       tfl::setPrecision(
           op, tfl::PrecisionAttr::get(&getContext(), own.getActivations(),
                                       tfl::NumberFormat::Int8, own.getDynamic(),
-                                      own.getPerTensor(), /*blockSize=*/0));
+                                      own.getPerTensor(), /*block_size=*/0));
     }
   }
 }

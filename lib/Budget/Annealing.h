@@ -19,11 +19,13 @@ struct Cost {
   double bytes = 0;
   /// Noise over signal at the outputs. Small errors add up.
   double loss = 0;
+  double int16Layers = 0;
 
   void add(const Cost &other, double times = 1) {
     time += times * other.time;
     bytes += times * other.bytes;
     loss += times * other.loss;
+    int16Layers += times * other.int16Layers;
   }
 };
 
@@ -80,7 +82,7 @@ struct Goal {
 
   double getObjective(const Cost &cost) const {
     return weights.time * cost.time + weights.bytes * cost.bytes +
-           weights.loss * cost.loss;
+           weights.loss * cost.loss + weights.int16Layers * cost.int16Layers;
   }
   bool isMet(const Cost &cost) const {
     return cost.loss <= maxLoss && cost.bytes <= maxBytes &&

@@ -28,6 +28,9 @@ static constexpr double lossMargin = 1.12;
 static constexpr double enoughSpare = 2;
 /// How much time, as a share, doubling the file's size is worth.
 static constexpr double sizeWeight = 0.05;
+/// The same for a layer in int16. Fewer devices run one than the target shows,
+/// so none is widened just because it is small.
+static constexpr double int16LayerWeight = 0.05;
 /// About the most that tiling divides the live activations by.
 static constexpr double tilingGain = 4;
 static constexpr int mostDrafts = 8, mostBuilds = 6;
@@ -163,7 +166,8 @@ Planner::Search::Search(const Planner &planner, const Budget &budget,
   Cost unit = evaluate(problem, Assignment(problem.sites.size()));
   double time = 1 / std::max(unit.time, 1e-9);
   goal.weights = {.time = time,
-                  .bytes = sizeWeight / std::max(unit.bytes, 1.0)};
+                  .bytes = sizeWeight / std::max(unit.bytes, 1.0),
+                  .int16Layers = int16LayerWeight};
   if (budget.maxBytes)
     goal.maxBytes = *budget.maxBytes;
   goal.maxTime = budget.maxMicroseconds.value_or(INFINITY);

@@ -6,6 +6,7 @@
 #include "Analysis/Parameters.h"
 #include "Budget/Sites.h"
 #include "Dialect/BlobStore.h"
+#include "Dialect/Interfaces.h"
 #include "Dialect/Precision.h"
 #include "Dialect/Quantized.h"
 #include "Place/Alternatives.h"
@@ -138,6 +139,7 @@ void ChoiceBuilder::addOptions(unsigned site, Operation *quantized) {
   Cost cost = {.bytes = countConstantBytes(quantized),
                .loss = getWeightsLoss(
                    precision, noise.weights[site].value_or(WeightNoise()))};
+  cost.int16Layers = width == Wide && isa<tfl::LayerOpInterface>(quantized);
   unsigned kind = kinds;
   for (auto [device, microseconds] :
        place::findPlacements(quantized, platform)) {

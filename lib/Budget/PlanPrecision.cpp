@@ -129,7 +129,7 @@ void PlanPrecisionPass::makeFloat(Operation *op) {
   if (wide.getWeights() != tfl::NumberFormat::Float32 || isRecurrent(op))
     wide = tfl::PrecisionAttr::get(&getContext(), wide.getActivations(),
                                    own.getWeights(), wide.getDynamic(),
-                                   own.getPerTensor(), /*blockSize=*/0);
+                                   own.getPerTensor(), /*block_size=*/0);
   if (checkKernelSupport(op, wide))
     return;
   tfl::setPrecision(op, wide);
