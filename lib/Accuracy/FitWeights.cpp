@@ -214,6 +214,9 @@ void Fitter::install(WeightGroup &group, const LayerFit &fit, bool hasBias) {
   setWeights(
       llvm::map_to_vector(group.layers, [](const Layer &l) { return l.op; }),
       fit.grid, values);
+  // The layers after it are fitted to what it really computes.
+  for (const Layer &layer : group.layers)
+    setDynamicOptions(layer.op);
   group.isDone = true;
 }
 

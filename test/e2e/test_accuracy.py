@@ -274,3 +274,20 @@ def test_pixels_are_held_exactly(compile_model, rng):
     output = compile_model(m, data=pixels / 255).output
     (_, _, (quantized,)), *_ = operators(output)
     assert quantized.quantization.scale[0] == np.float32(1 / 255)
+
+
+def test_a_fit_sees_the_inputs_that_a_dynamic_kernel_does(compile_model, rng):
+    """Beside a huge channel, symmetric steps would round these others to 0."""
+    m = Model()
+    y = m.input([1, 64], name="x")
+    for _ in range(2):
+        matrix = rng.standard_normal((64, 64)) / 8
+        matrix[:, 0] = 0
+        y = m.op("FULLY_CONNECTED", [y, matrix, np.zeros(64)])
+    m.output(y)
+    samples = rng.normal(0.37, 0.005, (96, 64)).astype(np.float32)
+    samples[:, 0] = 100
+    flags = "--scheme", "dynamic", "--effort", "fast"
+    output = compile_model(m, *flags, data=samples[:64]).output
+    unseen = samples[64:]
+    assert sqnr(Runner(m).over(unseen), Runner(output).over(unseen)) > 20
