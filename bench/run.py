@@ -5,6 +5,7 @@ already holds and this run leaves out are kept.
 """
 
 import argparse
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -57,6 +58,18 @@ def run_once(tool: str, command: list[str | Path], scratch: Path) -> dict[str, f
     }
 
 
+def score_apart(judge: Judge, model: Path) -> dict[str, float]:
+    """In a process of its own, since the runtime aborts on some wrong models."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=lambda: sender.send(judge.score(model)))
+    process.start()
+    process.join()
+    if not receiver.poll():
+        raise RuntimeError(f"the runtime ended with status {process.exitcode}")
+    return dict(receiver.recv())
+
+
 def measure_tool(tool: str, litefit: Path, judge: Judge, data: Path) -> dict[str, Any]:
     output = data.with_name("output.tflite")
     command = make_command(tool, litefit, judge.task.model, data, output)
@@ -64,11 +77,11 @@ def measure_tool(tool: str, litefit: Path, judge: Judge, data: Path) -> dict[str
         runs = [run_once(tool, command, data.parent)]
         while len(runs) < SHORT_RUNS and runs[0]["seconds"] < SHORT_SECONDS:
             runs.append(run_once(tool, command, data.parent))
-        return min(runs, key=lambda run: run["seconds"]) | judge.score(output)
+        return min(runs, key=lambda run: run["seconds"]) | score_apart(judge, output)
     except subprocess.CalledProcessError as error:
         print(error.stderr[-1000:], file=sys.stderr)
         return {"failure": "crashes" if error.returncode > 128 else "refuses it"}
-    except (RuntimeError, ValueError) as error:
+    except RuntimeError as error:
         print(error, file=sys.stderr)
         return {"failure": "output doesn't run"}
 
