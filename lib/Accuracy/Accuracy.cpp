@@ -6,6 +6,7 @@
 #include "Accuracy/Passes.h"
 #include "Evaluate/Evaluator.h"
 #include "Quantize/Passes.h"
+#include "Support/Diagnostics.h"
 #include "mlir/Pass/PassManager.h"
 
 using namespace litefit;
@@ -91,10 +92,7 @@ void litefit::buildQuantizePipeline(OpPassManager &pm,
 LogicalResult litefit::prepareDraft(ModuleOp module,
                                     const AccuracyOptions &accuracy,
                                     const QuantizeOptions &quantize) {
-  // A draft is never shown, so neither are its warnings.
-  ScopedDiagnosticHandler drop(module.getContext(), [](Diagnostic &said) {
-    return failure(said.getSeverity() == DiagnosticSeverity::Error);
-  });
+  ScopedDiagnosticHandler drop(module.getContext(), dropAllButErrors);
   PassManager passes(module.getContext());
   passes.enableVerifier(false);
   passes.addPass(createChoosePrecisionPass(quantize));

@@ -16,10 +16,8 @@ using Matrix = Eigen::MatrixXf;
 using Vector = Eigen::VectorXf;
 
 static float roundToStep(float weight, float step, int limit) {
-  // Adding and taking away 1.5 * 2^23 rounds to an integer, in vector code too.
-  constexpr float shift = 12582912;
   float steps = std::max<float>(-limit, std::min<float>(limit, weight / step));
-  return (steps + shift - shift) * step;
+  return roundToInteger(steps) * step;
 }
 
 HessianFactor::HessianFactor(ArrayRef<float> moments, int64_t size,

@@ -9,6 +9,12 @@
 
 namespace litefit {
 
+/// Unlike a call to rint, this is vectorized on any x86. For small numbers.
+inline float roundToInteger(float value) {
+  constexpr float shifter = 0x1.8p23f;
+  return (value + shifter) - shifter;
+}
+
 /// The second moments of a layer's inputs, factored to solve with.
 class HessianFactor {
 public:

@@ -270,17 +270,17 @@ double Planner::Search::getOverrun(const BuiltModel &model) const {
 
 void Planner::Search::correctPredictions(const BuiltModel &model,
                                          const Assignment &assignment) {
-  Cost predicted = evaluate(problem, assignment), fixed = problem.fixed;
-  fixed.bytes += model.bytes - predicted.bytes;
+  Cost predicted = evaluate(problem, assignment);
+  double unpredicted = problem.fixed.bytes + (model.bytes - predicted.bytes);
   if (budget.maxBytes && model.bytes > *budget.maxBytes && isInformed)
     goal.maxBytes *= 0.998;
   if (std::optional<double> limit = budget.maxMicroseconds) {
     // Conditioning adds ops and changes others, so the time is off by a share.
     double aim = *limit * predicted.time / std::max(model.microseconds, 1e-9);
-    goal.maxTime = isInformed && model.microseconds > *limit
-                       ? 0.98 * std::min(aim, goal.maxTime)
-                   : isInformed ? goal.maxTime
-                                : aim;
+    if (!isInformed)
+      goal.maxTime = aim;
+    else if (model.microseconds > *limit)
+      goal.maxTime = 0.98 * std::min(aim, goal.maxTime);
   }
   if (budget.maxRam && model.getRam() > *budget.maxRam) {
     // An arena's persistent data doesn't shrink with the activations.
@@ -291,7 +291,7 @@ void Planner::Search::correctPredictions(const BuiltModel &model,
       ramAim = 0;
     problem = limitRam(planner.choices.problem, ramAim);
   }
-  problem.fixed = fixed;
+  problem.fixed.bytes = unpredicted;
   isInformed = true;
 }
 

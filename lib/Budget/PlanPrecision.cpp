@@ -16,6 +16,7 @@
 #include "Place/Rewrites/Legalize.h"
 #include "Quantize/KernelSupport.h"
 #include "Quantize/Passes.h"
+#include "Support/Diagnostics.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace litefit {
@@ -68,10 +69,7 @@ FailureOr<llvm::BitVector> PlanPrecisionPass::findFloatSites(ModuleOp draft,
   if (free.none())
     return free;
 
-  // A draft is never shown, so neither are its warnings.
-  ScopedDiagnosticHandler drop(&getContext(), [](Diagnostic &said) {
-    return failure(said.getSeverity() == DiagnosticSeverity::Error);
-  });
+  ScopedDiagnosticHandler drop(&getContext(), dropAllButErrors);
   auto run = [&](auto... passes) {
     PassManager manager(&getContext());
     manager.enableVerifier(false);

@@ -1,6 +1,7 @@
 //===- EstimateRanges.cpp - A quick calibration ---------------------------===//
 
 #include "Calibrate/Calibrate.h"
+#include "Support/Diagnostics.h"
 #include "Transformer/Passes.h"
 
 namespace litefit {
@@ -13,9 +14,7 @@ using namespace litefit;
 static constexpr size_t estimatingSamples = 16;
 
 static LogicalResult estimateRanges(ModuleOp module, Evaluator &evaluator) {
-  ScopedDiagnosticHandler drop(module.getContext(), [](Diagnostic &said) {
-    return failure(said.getSeverity() == DiagnosticSeverity::Error);
-  });
+  ScopedDiagnosticHandler drop(module.getContext(), dropAllButErrors);
   FailureOr<Statistics> statistics = collectStatistics(
       module, evaluator.getSamples(Split::Train).take(estimatingSamples));
   if (failed(statistics))

@@ -2,6 +2,7 @@
 
 #include "Accuracy/Reconstruct/LearnedWeights.h"
 
+#include "Accuracy/Rounding.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <cmath>
@@ -61,12 +62,6 @@ void LearnedWeights::addMeanResults(std::vector<float> &results,
   if (!now.means.empty())
     for (auto [row, result] : llvm::enumerate(results))
       result += sign * dot(&now.matrix[row * columns], getMeans(row), columns);
-}
-
-/// Unlike a call to rint, this is vectorized on any x86.
-static float roundToInteger(float level) {
-  constexpr float shifter = 0x1.8p23f;
-  return (level + shifter) - shifter;
 }
 
 /// Moves each level against its direction, and then towards the nearest

@@ -3,6 +3,7 @@
 #include "Driver/Pipeline/OtherBudgets.h"
 
 #include "Dialect/BlobStore.h"
+#include "Support/Diagnostics.h"
 #include "Support/Progress.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -68,11 +69,8 @@ FailureOr<json::Array> litefit::measureCandidates(const Planner &planner,
   std::string own = toFlags(options.budget);
   add(chosen, own);
 
-  // The warnings of models that are not written would only confuse.
   ModuleOp kept = *chosen.model.module;
-  ScopedDiagnosticHandler drop(kept.getContext(), [](Diagnostic &said) {
-    return failure(said.getSeverity() == DiagnosticSeverity::Error);
-  });
+  ScopedDiagnosticHandler drop(kept.getContext(), dropAllButErrors);
   constexpr int steps[] = {-1, 1, -2, 2};
   Progress progress("Trying other budgets", std::size(steps));
   for (int step : steps) {
